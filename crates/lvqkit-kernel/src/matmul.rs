@@ -1,0 +1,196 @@
+//! The matrix product. Each entry is summed in index order, so one row rounds as a block does.
+
+use pulp::{Simd, WithSimd};
+
+use crate::Isa;
+use crate::real::{Real, broadcast, lanes, load, store};
+
+/// A borrowed matrix whose transpose costs nothing.
+#[derive(Clone, Copy, Debug)]
+pub struct Strided<'a, T> {
+    values: &'a [T],
+    rows: usize,
+    columns: usize,
+    row_step: usize,
+    column_step: usize,
+}
+
+impl<'a, T> Strided<'a, T> {
+    /// Rows of this length, one after another.
+    pub fn rows(values: &'a [T], columns: usize) -> Self {
+        Self { values, rows: values.len() / columns, columns, row_step: columns, column_step: 1 }
+    }
+
+    /// The transpose.
+    pub fn transposed(self) -> Self {
+        let Self { values, rows, columns, row_step, column_step } = self;
+        Self { values, rows: columns, columns: rows, row_step: column_step, column_step: row_step }
+    }
+}
+
+/// What becomes of the numbers that are in the output already.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Write {
+    /// They are replaced.
+    Replace,
+    /// The result is added to them.
+    Add,
+}
+
+/// `out = left · right` or `out += left · right`, where `out` and `right` are stored row by row.
+pub fn matmul<T: Real>(isa: Isa, out: &mut [T], write: Write, left: Strided<T>, right: &[T]) {
+    if out.is_empty() {
+        return;
+    }
+    let width = out.len() / left.rows;
+    assert!(out.len() == left.rows * width && right.len() == left.columns * width);
+    isa.run(Product { out, write, left, right, width });
+}
+
+struct Product<'a, T> {
+    out: &'a mut [T],
+    write: Write,
+    left: Strided<'a, T>,
+    right: &'a [T],
+    width: usize,
+}
+
+/// How many of the remaining rows the next block takes. Six rows by two vectors fill the sixteen
+/// registers of AVX2; blocks of under four would wait on their own sums.
+#[inline(always)]
+pub(crate) fn block_height(remaining: usize) -> usize {
+    match remaining {
+        0..=6 => remaining,
+        7 | 8 => 4,
+        9 => 5,
+        _ => 6,
+    }
+}
+
+/// Runs the body with a block's height as a constant.
+macro_rules! with_height {
+    ($height:expr, $constant:ident => $body:expr) => {
+        with_height!($height, $constant => $body; 1 2 3 4 5)
+    };
+    ($height:expr, $constant:ident => $body:expr; $($value:literal)*) => {
+        match $height {
+            $($value => { const $constant: usize = $value; $body })*
+            _ => { const $constant: usize = 6; $body }
+        }
+    };
+}
+pub(crate) use with_height;
+
+impl<T: Real> WithSimd for Product<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let (rows, width, panel) = (self.left.rows, self.width, 2 * lanes::<T, S>());
+        // The larger operand is streamed once, and the smaller one stays in the cache.
+        let span = if rows >= width { width } else { panel };
+        for first in (0..width).step_by(span) {
+            let mut row = 0;
+            while row < rows {
+                let height = block_height(rows - row);
+                let mut column = first;
+                while column < width.min(first + span) {
+                    with_height!(height, H => self.panel::<S, H>(simd, row, column));
+                    column += panel;
+                }
+                row += height;
+            }
+        }
+    }
+}
+
+impl<T: Real> Product<'_, T> {
+    #[inline(always)]
+    fn panel<S: Simd, const H: usize>(&mut self, simd: S, row: usize, column: usize) {
+        if self.width - column > lanes::<T, S>() {
+            self.block::<S, H, 2>(simd, row, column);
+        } else {
+            self.block::<S, H, 1>(simd, row, column);
+        }
+    }
+
+    #[inline(always)]
+    fn block<S: Simd, const H: usize, const V: usize>(&mut self, simd: S, row: usize, column: usize) {
+        let (left, right, width, lanes) = (self.left, self.right, self.width, lanes::<T, S>());
+        let mut sums = [[T::splat(simd, T::ZERO); V]; H];
+        // A vector may run on into the next row of `right`, since those lanes are dropped, but not past its end.
+        let whole = match right.len().checked_sub(column + V * lanes) {
+            _ if column + V * lanes <= width => left.columns,
+            Some(slack) => slack / width + 1,
+            None => 0,
+        };
+        let mut from_right = [T::splat(simd, T::ZERO); V];
+        for k in 0..whole {
+            for (v, vector) in from_right.iter_mut().enumerate() {
+                // SAFETY: `whole` counts the rows from which V vectors lie inside `right`.
+                *vector = unsafe { load::<T, S>(right, k * width + column + v * lanes) };
+            }
+            add_outer(simd, &mut sums, left, row, k, from_right);
+        }
+        for k in whole..left.columns {
+            for (v, vector) in from_right.iter_mut().enumerate() {
+                let values = &right[k * width + column + v * lanes..];
+                *vector = T::load_part(simd, &values[..lanes.min(values.len())]);
+            }
+            add_outer(simd, &mut sums, left, row, k, from_right);
+        }
+        for (i, sums) in sums.into_iter().enumerate() {
+            let out = &mut self.out[(row + i) * width + column..][..(width - column).min(V * lanes)];
+            for (v, sum) in sums.into_iter().enumerate() {
+                put(simd, &mut out[v * lanes..], self.write, sum);
+            }
+        }
+    }
+}
+
+#[inline(always)]
+fn add_outer<T: Real, S: Simd, const H: usize, const V: usize>(
+    simd: S,
+    sums: &mut [[T::Vector<S>; V]; H],
+    left: Strided<T>,
+    row: usize,
+    k: usize,
+    from_right: [T::Vector<S>; V],
+) {
+    for (i, sums) in sums.iter_mut().enumerate() {
+        // SAFETY: row + i < left.rows and k < left.columns, which `Strided` keeps inside its values.
+        let factor = unsafe { broadcast(simd, left.values, (row + i) * left.row_step + k * left.column_step) };
+        for (sum, &vector) in sums.iter_mut().zip(&from_right) {
+            *sum = T::fma(simd, factor, vector, *sum);
+        }
+    }
+}
+
+/// Writes as much of the vector as `out` has room for.
+#[inline(always)]
+fn put<T: Real, S: Simd>(simd: S, out: &mut [T], write: Write, vector: T::Vector<S>) {
+    if out.len() >= lanes::<T, S>() {
+        // SAFETY: the length was just checked.
+        unsafe {
+            let sum = if write == Write::Add { T::plus(simd, load::<T, S>(out, 0), vector) } else { vector };
+            store::<T, S>(out, 0, sum);
+        }
+    } else {
+        put_part(out, write, spill::<T, S>(vector));
+    }
+}
+
+#[inline(always)]
+fn spill<T: Real, S: Simd>(vector: T::Vector<S>) -> [T; 16] {
+    let mut values = [T::ZERO; 16];
+    // SAFETY: no vector has more than sixteen lanes.
+    unsafe { store::<T, S>(&mut values, 0, vector) };
+    values
+}
+
+#[inline(always)]
+fn put_part<T: Real>(out: &mut [T], write: Write, values: [T; 16]) {
+    for (entry, value) in out.iter_mut().zip(values) {
+        *entry = if write == Write::Add { *entry + value } else { value };
+    }
+}

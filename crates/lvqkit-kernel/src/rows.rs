@@ -1,0 +1,94 @@
+//! Moving rows about: one kernel for gathering, scattering, broadcasting and summing.
+
+use pulp::{Simd, WithSimd};
+
+use crate::real::{Real, lanes, load, store};
+use crate::{Isa, Write};
+
+/// Which row of an array step `i` touches.
+#[derive(Clone, Copy, Debug)]
+pub enum RowMap<'a> {
+    /// Row `i`.
+    Each,
+    /// Always the first.
+    First,
+    /// Row `indices[i]`.
+    At(&'a [u32]),
+}
+
+/// `out[to(i)] = scales[i] · source[from(i)]`, or `+=`, for each `i` below `count`.
+#[derive(Clone, Copy, Debug)]
+pub struct Transfer<'a, T> {
+    /// The number of steps.
+    pub count: usize,
+    /// The length of a row.
+    pub width: usize,
+    /// The row that a step reads.
+    pub from: RowMap<'a>,
+    /// The row that it writes.
+    pub to: RowMap<'a>,
+    /// A factor for each step; without them, 1.
+    pub scales: Option<&'a [T]>,
+    /// Whether it replaces or adds.
+    pub write: Write,
+}
+
+impl<T> Transfer<'_, T> {
+    /// Where step `i` reads and where it writes.
+    #[inline(always)]
+    pub fn offsets(&self, i: usize) -> [usize; 2] {
+        let row = |map| match map {
+            RowMap::Each => i,
+            RowMap::First => 0,
+            RowMap::At(indices) => indices[i] as usize,
+        };
+        [row(self.from) * self.width, row(self.to) * self.width]
+    }
+}
+
+/// Carries out a [`Transfer`].
+pub fn transfer<T: Real>(isa: Isa, plan: Transfer<T>, source: &[T], out: &mut [T]) {
+    match plan.write {
+        Write::Replace => isa.run(Move::<T, false> { plan, source, out }),
+        Write::Add => isa.run(Move::<T, true> { plan, source, out }),
+    }
+}
+
+struct Move<'a, T, const ADD: bool> {
+    plan: Transfer<'a, T>,
+    source: &'a [T],
+    out: &'a mut [T],
+}
+
+impl<T: Real, const ADD: bool> WithSimd for Move<'_, T, ADD> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let (width, lanes) = (self.plan.width, lanes::<T, S>());
+        let whole = width - width % lanes;
+        for i in 0..self.plan.count {
+            let [from, to] = self.plan.offsets(i);
+            let (source, out) = (&self.source[from..][..width], &mut self.out[to..][..width]);
+            let scale = self.plan.scales.map_or(T::of(1.0), |scales| scales[i]);
+            let (factor, mut j) = (T::splat(simd, scale), 0);
+            while j < whole {
+                // SAFETY: j + lanes ≤ whole ≤ width, the length of both slices.
+                unsafe {
+                    let value = load::<T, S>(source, j);
+                    let result = if ADD {
+                        T::fma(simd, factor, value, load::<T, S>(out, j))
+                    } else {
+                        T::times(simd, factor, value)
+                    };
+                    store::<T, S>(out, j, result);
+                }
+                j += lanes;
+            }
+            // Bounding the loop by the lane count keeps the compiler from vectorising the tail again.
+            for j in (whole..whole + lanes - 1).take_while(|&j| j < width) {
+                out[j] = if ADD { out[j] + scale * source[j] } else { scale * source[j] };
+            }
+        }
+    }
+}
