@@ -19,6 +19,6 @@ pub use isa::Isa;
 pub use matmul::{Strided, Write, matmul};
 pub use pull::{Pairs, PullExtra, pull, row_dots};
 pub use real::Real;
-pub use rows::{RowMap, Transfer, transfer};
+pub use rows::{RowMap, Transfer, differences, transfer};
 pub use tile::{Column, TILE, transpose};
 pub use winners::{ClassRun, Winners, class_runs, winners};

@@ -92,3 +92,36 @@ impl<T: Real, const ADD: bool> WithSimd for Move<'_, T, ADD> {
         }
     }
 }
+
+/// `out[i] = a[a_rows[i]] − b[b_rows[i]]` for rows of this width.
+pub fn differences<T: Real>(isa: Isa, width: usize, a: (&[T], &[u32]), b: (&[T], &[u32]), out: &mut [T]) {
+    isa.run(Differences { width, a, b, out });
+}
+
+struct Differences<'a, T> {
+    width: usize,
+    a: (&'a [T], &'a [u32]),
+    b: (&'a [T], &'a [u32]),
+    out: &'a mut [T],
+}
+
+impl<T: Real> WithSimd for Differences<'_, T> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) {
+        let (width, lanes) = (self.width, lanes::<T, S>());
+        for ((out, &a), &b) in self.out.chunks_exact_mut(width).zip(self.a.1).zip(self.b.1) {
+            let (a, b) = (&self.a.0[a as usize * width..][..width], &self.b.0[b as usize * width..][..width]);
+            if width < lanes {
+                out.iter_mut().zip(a).zip(b).for_each(|((out, &a), &b)| *out = a - b);
+                continue;
+            }
+            // The last vector overlaps the one before it, and writes the same values there.
+            for j in (0..width.div_ceil(lanes)).map(|vector| (vector * lanes).min(width - lanes)) {
+                // SAFETY: j + lanes ≤ width, the length of all three slices.
+                unsafe { store::<T, S>(out, j, T::minus(simd, load::<T, S>(a, j), load::<T, S>(b, j))) }
+            }
+        }
+    }
+}

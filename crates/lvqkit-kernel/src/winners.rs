@@ -4,7 +4,7 @@ use pulp::{Simd, WithSimd};
 
 use crate::Isa;
 use crate::real::Real;
-use crate::tile::{Column, vector_pairs};
+use crate::tile::{Column, TILE, vector_pairs};
 
 /// Neighbouring prototypes of one class.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +32,30 @@ pub struct Winners<T> {
     pub distances: [Column<T>; 2],
     /// Their prototypes, as floats, which share the lanes of the distances.
     pub indices: [Column<T>; 2],
+}
+
+impl<T: Real> Winners<T> {
+    /// The indices of one side, for as many rows as `out` has.
+    #[inline]
+    pub fn write_indices(&self, side: usize, out: &mut [u32]) {
+        // Adding 2⁵² leaves a small whole number in the low bits, which vectorises where a cast does not.
+        let whole = |index: T| (index.wide() + (1u64 << 52) as f64).to_bits() as u32;
+        out.iter_mut().zip(&self.indices[side].0).for_each(|(out, &index)| *out = whole(index));
+    }
+
+    /// The weight of the rows whose nearest prototype is of their own class.
+    #[inline]
+    pub fn weight_of_right(&self, weights: &[T]) -> f64 {
+        let mut kept = [T::ZERO; TILE];
+        kept[..weights.len()].copy_from_slice(weights);
+        let ([own, rival], [own_index, rival_index]) = (&self.distances, &self.indices);
+        for (i, weight) in kept.iter_mut().enumerate() {
+            let is_right = (own.0[i] < rival.0[i]) | ((own.0[i] == rival.0[i]) & (own_index.0[i] < rival_index.0[i]));
+            *weight = if is_right { *weight } else { T::ZERO };
+        }
+        let strands: [T; 8] = std::array::from_fn(|i| (kept[i] + kept[i + 8]) + (kept[i + 16] + kept[i + 24]));
+        strands.iter().map(|strand| strand.wide()).sum()
+    }
 }
 
 /// Finds both winners of the first `count` rows. A label that is no class makes d⁻ the nearest of all.

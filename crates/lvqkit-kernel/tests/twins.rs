@@ -106,6 +106,8 @@ fn check_rows<T: Real>(isa: Isa, [count, points, width]: [usize; 3], seed: u64) 
         let (i, j) = (at / width, at % width);
         assert_eq!(entry, w[indices[i] as usize * width + j] + c[i] * x[j]);
     }
+    differences(isa, width, (&x, &(0..count as u32).collect::<Vec<_>>()), (&w, &indices), &mut moved);
+    assert!(moved.iter().enumerate().all(|(at, &entry)| entry == delta(at / width, at % width)));
     let mut dots = vec![T::ZERO; count];
     row_dots(isa, width, &x, &w[..width], &mut dots);
     for (i, &dot) in dots.iter().enumerate() {

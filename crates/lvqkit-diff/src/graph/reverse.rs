@@ -42,6 +42,13 @@ impl Program {
         self.nodes(false).rev().for_each(|node| scope.pull(node, adjoints));
     }
 
+    /// Swaps the adjoints of the hoisted nodes between two holders.
+    pub fn lend_hoisted<T: Element>(&self, a: &mut Adjoints<T>, b: &mut Adjoints<T>) {
+        a.values.resize_with(self.graph.entries.len(), Vec::new);
+        b.values.resize_with(self.graph.entries.len(), Vec::new);
+        self.nodes(true).for_each(|node| std::mem::swap(&mut a.values[node.0], &mut b.values[node.0]));
+    }
+
     /// Moves what `from` has gathered at the hoisted nodes onto `into`.
     pub fn hand_over<T: Element>(&self, from: &mut Adjoints<T>, into: &mut Adjoints<T>) {
         into.values.resize_with(self.graph.entries.len(), Vec::new);

@@ -1,0 +1,224 @@
+//! What goes in: rows of numbers, and rows with labels.
+
+use std::collections::{BTreeMap, HashMap};
+use std::fmt::Display;
+
+use ndarray::ArrayView2;
+use serde::{Deserialize, Serialize};
+
+use crate::{BelowLimit, Error, Result};
+
+/// Borrowed rows of `f32` or `f64`, from an `ArrayView2`. NaN marks a missing cell.
+#[derive(Clone, Copy, Debug)]
+pub struct Rows<'a>(View<'a>);
+
+#[derive(Clone, Copy, Debug)]
+enum View<'a> {
+    F32(ArrayView2<'a, f32>),
+    F64(ArrayView2<'a, f64>),
+}
+
+impl<'a> From<ArrayView2<'a, f32>> for Rows<'a> {
+    fn from(view: ArrayView2<'a, f32>) -> Self {
+        Self(View::F32(view))
+    }
+}
+
+impl<'a> From<ArrayView2<'a, f64>> for Rows<'a> {
+    fn from(view: ArrayView2<'a, f64>) -> Self {
+        Self(View::F64(view))
+    }
+}
+
+impl Rows<'_> {
+    fn dimensions(&self) -> (usize, usize) {
+        match &self.0 {
+            View::F32(view) => view.dim(),
+            View::F64(view) => view.dim(),
+        }
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.dimensions().0
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.dimensions().1
+    }
+
+    #[inline(always)]
+    pub(crate) fn read(&self, row: usize, out: &mut [f64]) {
+        #[inline(always)]
+        fn copy<T: Copy + Into<f64>>(view: &ArrayView2<T>, row: usize, out: &mut [f64]) {
+            let row = view.row(row);
+            match row.as_slice() {
+                Some(values) => out.iter_mut().zip(values).for_each(|(cell, &value)| *cell = value.into()),
+                None => out.iter_mut().zip(row).for_each(|(cell, &value)| *cell = value.into()),
+            }
+        }
+        match &self.0 {
+            View::F32(view) => copy(view, row, out),
+            View::F64(view) => copy(view, row, out),
+        }
+    }
+
+    /// A hash of each of these rows, the same for equal rows in every release.
+    pub(crate) fn hashes(&self, rows: impl Iterator<Item = usize>) -> impl Iterator<Item = u64> {
+        let mut values = vec![0.0; self.width()];
+        rows.map(move |row| {
+            self.read(row, &mut values);
+            let bits = values.iter().map(|value| if value.is_nan() { u64::MAX } else { (value + 0.0).to_bits() });
+            let mix = |state: u64| {
+                let wide = u128::from(state) * 0x9e37_79b9_7f4a_7c15;
+                (wide >> 64) as u64 ^ wide as u64
+            };
+            mix(bits.fold(0x243f_6a88_85a3_08d3, |state, bits| mix(state ^ bits)))
+        })
+    }
+}
+
+/// How a table's columns became features. A model keeps this, so that a new file is read the same way.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Columns {
+    /// The column of the labels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// The columns that identify a row.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ids: Vec<String>,
+    /// The values of each text column. Each became a feature `column=value` that is 0 or 1.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub categories: BTreeMap<String, Vec<String>>,
+    /// How cells such as `<0.5` were read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub below_limit: Option<BelowLimit>,
+    /// The number of columns, if the table had no header and its features are known by position.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unnamed: Option<usize>,
+}
+
+/// Rows with their labels and, if wanted, feature names, weights and groups.
+#[derive(Clone, Debug)]
+pub struct Dataset<'a> {
+    pub(crate) rows: Rows<'a>,
+    pub(crate) labels: Vec<u32>,
+    pub(crate) classes: Vec<String>,
+    pub(crate) features: Option<Vec<String>>,
+    pub(crate) weights: Option<Vec<f64>>,
+    pub(crate) groups: Option<Vec<u32>>,
+    pub(crate) columns: Columns,
+}
+
+/// The distinct items in the order of [`sort_classes`], and each item's place among them.
+fn encode(items: impl IntoIterator<Item = impl Display>) -> (Vec<String>, Vec<u32>) {
+    use std::fmt::Write;
+    let (mut seen, mut text) = (HashMap::<String, u32>::new(), String::new());
+    let mut code = |item| {
+        text.clear();
+        write!(text, "{item}").ok();
+        seen.get(&text).copied().unwrap_or_else(|| {
+            seen.insert(text.clone(), seen.len() as u32);
+            seen.len() as u32 - 1
+        })
+    };
+    let mut codes: Vec<u32> = items.into_iter().map(&mut code).collect();
+    let mut names: Vec<String> = seen.keys().cloned().collect();
+    sort_classes(&mut names);
+    let mut places = vec![0; names.len()];
+    names.iter().enumerate().for_each(|(place, name)| places[seen[name] as usize] = place as u32);
+    codes.iter_mut().for_each(|code| *code = places[*code as usize]);
+    (names, codes)
+}
+
+/// By value if all are numbers, else by their characters.
+#[doc(hidden)]
+pub fn sort_classes(names: &mut [String]) {
+    names.sort();
+    if names.iter().all(|name| name.parse::<f64>().is_ok()) {
+        names.sort_by(|a, b| a.parse::<f64>().unwrap_or(0.0).total_cmp(&b.parse().unwrap_or(0.0)));
+    }
+}
+
+fn check_length(what: &str, length: usize, wanted: usize, of: &str) -> Result<()> {
+    if length == wanted { Ok(()) } else { Err(Error::data(format!("there are {length} {what} for {wanted} {of}"))) }
+}
+
+impl<'a> Dataset<'a> {
+    /// One label for each row. A label counts as the text that it displays as.
+    pub fn new(rows: impl Into<Rows<'a>>, labels: impl IntoIterator<Item = impl Display>) -> Result<Self> {
+        let (rows, (classes, labels)) = (rows.into(), encode(labels));
+        check_length("labels", labels.len(), rows.count(), "rows")?;
+        if rows.count() == 0 || rows.width() == 0 || rows.count() > i32::MAX as usize {
+            let message = format!("there are {} rows of {} features", rows.count(), rows.width());
+            return Err(Error::data(message).with_help("give at least one feature, and from 1 to 2³¹ labelled rows"));
+        }
+        Ok(Self { rows, labels, classes, features: None, weights: None, groups: None, columns: Columns::default() })
+    }
+
+    /// Names the features, which are otherwise x1, x2, ….
+    pub fn feature_names(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
+        let names: Vec<String> = names.into_iter().map(Into::into).collect();
+        check_length("feature names", names.len(), self.rows.width(), "features")?;
+        if let Some(name) = first_repeat(&names) {
+            return Err(Error::data(format!("two features are named {name:?}")).with_help("rename one of them"));
+        }
+        self.features = Some(names);
+        Ok(self)
+    }
+
+    /// Weighs the rows: a weight of 2 counts as the row given twice, and 0 leaves it out.
+    pub fn row_weights(mut self, weights: Vec<f64>) -> Result<Self> {
+        check_length("weights", weights.len(), self.rows.count(), "rows")?;
+        if let Some(row) = weights.iter().position(|weight| !(0.0..1e100).contains(weight)) {
+            return Err(Error::data(format!("the weight is {}, but must be a finite number, 0 or more", weights[row]))
+                .at_row(row));
+        }
+        if weights.iter().all(|&weight| weight == 0.0) {
+            return Err(Error::data("every weight is zero").with_help("give some rows a weight above 0"));
+        }
+        self.weights = Some(weights);
+        Ok(self)
+    }
+
+    /// Says which rows belong together, such as one patient's. No split parts a group.
+    pub fn groups(mut self, groups: impl IntoIterator<Item = impl Display>) -> Result<Self> {
+        let (_, groups) = encode(groups);
+        check_length("groups", groups.len(), self.rows.count(), "rows")?;
+        self.groups = Some(groups);
+        Ok(self)
+    }
+
+    /// Records how the table was read, for the model to keep.
+    pub fn columns(mut self, columns: Columns) -> Self {
+        self.columns = columns;
+        self
+    }
+
+    pub(crate) fn names(&self) -> Vec<String> {
+        self.features.clone().unwrap_or_else(|| (1..=self.rows.width()).map(|j| format!("x{j}")).collect())
+    }
+
+    pub(crate) fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    /// Each row's class as a position in `classes`, which must hold them all.
+    pub(crate) fn labels_among(&self, classes: &[String]) -> Result<Vec<u32>> {
+        let places: Vec<Option<usize>> =
+            self.classes.iter().map(|name| classes.iter().position(|class| class == name)).collect();
+        let place = |(row, &label): (usize, &u32)| {
+            places[label as usize].map(|place| place as u32).ok_or_else(|| {
+                let message = format!("the model has no class {:?}", self.classes[label as usize]);
+                Error::data(message).at_row(row).with_help(format!("its classes are {}", crate::listing(classes)))
+            })
+        };
+        self.labels.iter().enumerate().map(place).collect()
+    }
+}
+
+pub(crate) fn first_repeat(names: &[String]) -> Option<&String> {
+    let mut seen = std::collections::HashSet::new();
+    names.iter().find(|&name| !seen.insert(name))
+}

@@ -1,0 +1,135 @@
+//! The one error type.
+
+use std::fmt;
+
+/// A result whose error is lvqkit's.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, broadly.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// A setting or formula is wrong, or has no effect on the model.
+    Setting,
+    /// The rows or labels cannot be used.
+    Data,
+    /// A model file is damaged, inconsistent or too new.
+    ModelFile,
+    /// A distance, cost or parameter left the finite numbers, or training ran away.
+    Diverged,
+    /// The caller asked to stop.
+    Interrupted,
+    /// A file could not be written.
+    Io,
+}
+
+/// What went wrong, where, and the way out.
+///
+/// Messages name a setting as its builder method, in backticks.
+#[derive(Clone, Debug)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    help: Option<String>,
+    row: Option<usize>,
+}
+
+impl Error {
+    /// An error without a row or help.
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self(Box::new(Details { kind, message: message.into(), help: None, row: None }))
+    }
+
+    pub(crate) fn setting(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Setting, message)
+    }
+
+    pub(crate) fn data(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Data, message)
+    }
+
+    /// Adds the way out.
+    pub fn with_help(mut self, help: impl Into<String>) -> Self {
+        self.0.help = Some(help.into());
+        self
+    }
+
+    pub(crate) fn at_row(mut self, row: usize) -> Self {
+        self.0.row = Some(row);
+        self
+    }
+
+    /// Translates the row, for a caller that passed a part of its rows.
+    pub fn map_row(mut self, translate: impl FnOnce(usize) -> usize) -> Self {
+        self.0.row = self.0.row.map(translate);
+        self
+    }
+
+    /// Puts the name of the file in front, and the row with it.
+    pub fn in_file(mut self, name: &str) -> Self {
+        let row = self.0.row.take().map_or(String::new(), |row| format!(", row {}", row + 1));
+        self.0.message = format!("{name}{row}: {}", self.0.message);
+        self
+    }
+
+    /// What went wrong, broadly.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The row at fault, counted from 0. The message counts from 1.
+    pub fn row(&self) -> Option<usize> {
+        self.0.row
+    }
+
+    /// The way out.
+    pub fn help(&self) -> Option<&str> {
+        self.0.help.as_deref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if let Some(row) = self.0.row {
+            write!(out, "row {}: ", row + 1)?;
+        }
+        out.write_str(&self.0.message)?;
+        self.help().map_or(Ok(()), |help| write!(out, "\n  help: {help}"))
+    }
+}
+
+impl std::error::Error for Error {}
+
+impl From<lvqkit_diff::FormulaError> for Error {
+    fn from(error: lvqkit_diff::FormulaError) -> Self {
+        Self::setting(error.to_string())
+    }
+}
+
+/// An error unless the setting is absent or passes the test.
+pub(crate) fn require<T: fmt::Display + Copy>(
+    setting: &str,
+    value: Option<T>,
+    test: impl Fn(T) -> bool,
+    wanted: &str,
+) -> Result<()> {
+    match value {
+        Some(value) if !test(value) => Err(Error::setting(format!("`{setting}` is {value}, but must be {wanted}"))),
+        _ => Ok(()),
+    }
+}
+
+/// The first few items, quoted, for a message.
+#[doc(hidden)]
+pub fn listing<S: AsRef<str>>(items: impl IntoIterator<Item = S>) -> String {
+    const SHOWN: usize = 12;
+    let mut items = items.into_iter();
+    let shown: Vec<String> = items.by_ref().take(SHOWN).map(|item| format!("{:?}", item.as_ref())).collect();
+    match items.count() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}

@@ -1,0 +1,142 @@
+//! One pass over the user's rows: into the model's units, and past the prototypes, a tile at a time.
+
+use std::ops::Range;
+
+use lvqkit_kernel::TILE;
+
+use crate::float::Float;
+use crate::preprocess::Gaps;
+use crate::search::{Block, Geometry, SearchScratch, Tile};
+use crate::threads::Threads;
+use crate::{Error, Model, Result, Rows};
+
+/// A model that is ready to measure rows in one precision.
+#[derive(Debug)]
+pub(crate) struct Prepared<'m, T> {
+    pub model: &'m Model,
+    pub geometry: Geometry<T>,
+    pub centre: Vec<f64>,
+}
+
+/// Rows in the model's units: the complete ones and those with gaps, each with its place among the rows asked for.
+#[derive(Debug)]
+pub(crate) struct Loaded<T> {
+    values: [Vec<T>; 2],
+    places: [Vec<usize>; 2],
+    row: Vec<f64>,
+}
+
+impl<T> Default for Loaded<T> {
+    fn default() -> Self {
+        Self { values: Default::default(), places: Default::default(), row: Vec::new() }
+    }
+}
+
+impl<T> Loaded<T> {
+    pub fn blocks(&self) -> impl Iterator<Item = (Block<'_, T>, &[usize])> {
+        let blocks =
+            [0, 1].map(|kind| (Block { values: &self.values[kind][..], gaps: kind == 1 }, &self.places[kind][..]));
+        blocks.into_iter().filter(|(_, places)| !places.is_empty())
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Scratch<T> {
+    loaded: Loaded<T>,
+    projected: Vec<T>,
+    search: SearchScratch<T>,
+}
+
+impl<T> Default for Scratch<T> {
+    fn default() -> Self {
+        Self { loaded: Loaded::default(), projected: Vec::new(), search: SearchScratch::default() }
+    }
+}
+
+impl<'m, T: Float> Prepared<'m, T> {
+    pub fn new(model: &'m Model) -> Result<Self> {
+        let (mut geometry, centre) = (Geometry::new(&model.network)?, model.network.centre(&model.parameters));
+        geometry.set(&model.network.shifted(&model.parameters, &centre), true, &Threads::new(1));
+        Ok(Self { model, geometry, centre })
+    }
+
+    /// Reads `rows[chosen[place]]`, or `rows[place]`, for each of the places. A row of gaps only is passed over.
+    pub fn load(&self, rows: Rows, chosen: Option<&[usize]>, places: Range<usize>, out: &mut Loaded<T>) -> Result<()> {
+        let Model { features, preprocess, .. } = self.model;
+        self.model.check_width(rows)?;
+        out.row.resize(features.len(), 0.0);
+        out.values.iter_mut().for_each(Vec::clear);
+        out.places.iter_mut().for_each(Vec::clear);
+        for place in places {
+            let kind =
+                match preprocess.read(rows, chosen.map_or(place, |chosen| chosen[place]), &mut out.row, features)? {
+                    Gaps::None => 0,
+                    Gaps::Some => 1,
+                    Gaps::Only => continue,
+                };
+            out.values[kind].extend(out.row.iter().zip(&self.centre).map(|(value, centre)| T::of(value - centre)));
+            out.places[kind].push(place);
+        }
+        Ok(())
+    }
+
+    /// Hands `visit` each tile with the places of its rows.
+    pub fn visit(
+        &self,
+        rows: Rows,
+        chosen: Option<&[usize]>,
+        places: Range<usize>,
+        scratch: &mut Scratch<T>,
+        mut visit: impl FnMut(Tile<T>, &[usize]) -> Result<()>,
+    ) -> Result<()> {
+        const BLOCK: usize = 3 * TILE;
+        for start in places.clone().step_by(BLOCK) {
+            self.load(rows, chosen, start..places.end.min(start + BLOCK), &mut scratch.loaded)?;
+            for (block, places) in scratch.loaded.blocks() {
+                let projected = self.geometry.project(block, &mut scratch.projected, None);
+                let measured = self.geometry.for_each_tile(block, projected, &mut scratch.search, |tile| {
+                    visit(tile, &places[tile.first..][..tile.count])
+                });
+                measured
+                    .map_err(|error| error.map_row(|row| chosen.map_or(places[row], |chosen| chosen[places[row]])))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Fills `width` outputs for each row, in parallel. `visit` gets a tile, its rows' places in a part of the outputs, and that part.
+    pub fn scan<O: Send>(
+        &self,
+        rows: Rows,
+        chosen: Option<&[usize]>,
+        (outputs, width): (&mut [O], usize),
+        visit: impl Fn(Tile<T>, &mut dyn Iterator<Item = usize>, &mut [O]) -> Result<()> + Sync,
+    ) -> Result<()> {
+        self.model.check_width(rows)?;
+        let task_rows =
+            (2_000_000 / (self.model.network.row_work() + 16 * rows.width())).next_multiple_of(3 * TILE).max(3 * TILE);
+        let mut outcomes: Vec<Result<()>> = outputs.chunks(task_rows * width).map(|_| Ok(())).collect();
+        let tasks = outputs.chunks_mut(task_rows * width).zip(&mut outcomes).enumerate();
+        Threads::new(self.model.threads).for_each_with(
+            &mut Vec::new(),
+            tasks,
+            |scratch, (task, (outputs, outcome))| {
+                let first = task * task_rows;
+                let places = first..first + outputs.len() / width;
+                *outcome = self.visit(rows, chosen, places, scratch, |tile, places| {
+                    visit(tile, &mut places.iter().map(|place| place - first), outputs)
+                });
+            },
+        );
+        outcomes.into_iter().collect()
+    }
+}
+
+impl Model {
+    pub(crate) fn check_width(&self, rows: Rows) -> Result<()> {
+        if rows.width() == self.features.len() {
+            return Ok(());
+        }
+        Err(Error::data(format!("the model has {} features, but the rows have {}", self.features.len(), rows.width())))
+    }
+}

@@ -1,0 +1,120 @@
+//! From the start to the trained parameters: sets up the problem and its optimizer.
+
+use std::sync::Arc;
+
+use super::chart::Chart;
+use super::epochs::{self, Limits, Run};
+use super::kohonen::Kohonen;
+use super::objective::Problem;
+use super::optimizer::{Layout, Stepper, stepper};
+use super::plan::Pace;
+use super::{Plan, Table, forecast};
+use crate::cost::{Rule, cost_function};
+use crate::float::{Float, add_scaled, narrow, product, transposed};
+use crate::network::{Metric, Network};
+use crate::random::{Purpose, Random};
+use crate::threads::Threads;
+use crate::{Monitor, Optimizer, Result};
+
+/// The run, whose position is the trained parameters. With a basis, the matrices stay inside its span.
+pub(super) fn descend<T: Float>(
+    (plan, pace): (&Plan, Pace),
+    table: &Table<T>,
+    (network, start): (&Network, &[f64]),
+    basis: Option<&[f64]>,
+    threads: &Arc<Threads>,
+    monitor: &mut Monitor,
+) -> Result<Run> {
+    let has_gaps = table.samples.has_gaps() || table.held_out.as_ref().is_some_and(|rows| rows.has_gaps());
+    // Gaps and disturbances refer to the features' own axes. Without them the whole problem can move
+    // into the basis, which for far more features than rows is far smaller.
+    let Some(basis) = basis.filter(|_| !has_gaps && plan.disturbance.is_none()) else {
+        return optimise((plan, pace), table, (network, start), basis, threads, monitor);
+    };
+    let (n, end) = (network.features, network.metric_range().end);
+    let turned = transposed(basis, [basis.len() / n, n]);
+    let small = Network { features: basis.len() / n, ..network.clone() };
+    let small_start = [&product(&start[..end], n, &turned), &start[end..]].concat();
+    let mut run =
+        optimise((plan, pace), &table.times(&narrow(&turned)), (&small, &small_start), None, threads, monitor)?;
+
+    let (prototypes, small_end) = (small.prototype_range(), small.metric_range().end);
+    add_scaled(&mut run.position[prototypes.clone()], -1.0, &small_start[prototypes]);
+    let mut trained = product(&run.position[..small_end], small.features, basis);
+    add_scaled(&mut trained[network.prototype_range()], 1.0, &start[network.prototype_range()]);
+    trained.extend(&run.position[small_end..]);
+    Ok(Run { position: trained, ..run })
+}
+
+fn optimise<T: Float>(
+    (plan, pace): (&Plan, Pace),
+    table: &Table<T>,
+    (network, start): (&Network, &[f64]),
+    basis: Option<&[f64]>,
+    threads: &Arc<Threads>,
+    monitor: &mut Monitor,
+) -> Result<Run> {
+    let quickest = if network.has_manual_gradient() { Rule::Manual } else { Rule::Reverse };
+    let rule = plan.given.gradient.map_or(quickest, Rule::from);
+    let mut training = cost_function(network, table.samples.clone(), rule, threads.clone())?;
+    if let (Some(method), Some(optimizer)) =
+        (plan.given.gradient.filter(|_| rule.grows_with_parameters()), plan.optimizer)
+    {
+        let gradients =
+            pace.epochs as f64 * if matches!(optimizer, Optimizer::Waypoint | Optimizer::Vsgd) { 2.0 } else { 1.0 };
+        let seconds = gradients * forecast::seconds_per_pass(training.as_mut(), rule, start, pace.batch)?;
+        forecast::announce(method, start.len(), seconds, monitor)?;
+    }
+
+    // Plain descent and Kohonen's rules work in the model's own numbers. The others get prototypes in
+    // units of the rows' spread, so that their defaults suit unscaled features too.
+    let is_plain = matches!(plan.optimizer, None | Some(Optimizer::Sgd));
+    let unit = if is_plain { 1.0 } else { table.spread.log2().round().exp2() };
+    let chart = Chart::new(
+        network,
+        basis,
+        unit,
+        super::tuning("RADIUS", 1.0) * (network.rank().max(1) as f64).powf(super::tuning("POWER", 0.0)),
+    );
+    let position = chart.free(start);
+
+    let largest = |values: &[f64]| values.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
+    let freedom = if let Metric::Layer { .. } = network.metric { 1e4 } else { 50.0 };
+    let limits = Limits {
+        epochs: pace.epochs,
+        patience: plan.given.patience.unwrap_or(20),
+        keeps_best: plan.optimizer == Some(Optimizer::Waypoint),
+        reach: plan.has_rate().then(|| freedom * table.reach.max(largest(&start[network.prototype_range()])) / unit),
+    };
+    let layout = Layout { size: position.len(), prototypes: network.prototype_range().end, metrics: network.metrics };
+    let mut stepper: Box<dyn Stepper> = match plan.optimizer {
+        Some(optimizer) => stepper(
+            optimizer,
+            pace,
+            plan.given.momentum.unwrap_or(0.0),
+            &layout,
+            Random::new(plan.seed, Purpose::Order, 0),
+        ),
+        None => Box::new(Kohonen::new(plan, network, table.samples.clone(), pace, monitor.stop)),
+    };
+    let mut problem = Problem {
+        network,
+        chart,
+        training,
+        held_out: table
+            .held_out
+            .clone()
+            .map(|rows| cost_function(network, rows, quickest, threads.clone()))
+            .transpose()?,
+        penalty: plan.penalty,
+        disturbance: plan
+            .disturbance
+            .map(|(kind, p)| (kind, p, Random::new(plan.seed, Purpose::Disturbance, usize::MAX >> 8))),
+        threads,
+        stop: monitor.stop,
+        buffers: Default::default(),
+    };
+    let mut run = epochs::run(&mut problem, stepper.as_mut(), position, &limits, monitor)?;
+    problem.chart.store(&std::mem::take(&mut run.position), &mut run.position);
+    Ok(run)
+}

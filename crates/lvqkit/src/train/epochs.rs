@@ -1,0 +1,97 @@
+//! The loop over the epochs: history, early stopping, interruption and divergence.
+
+use super::objective::Problem;
+use super::optimizer::{Outcome, Stepper};
+use crate::cost::Score;
+use crate::{Error, ErrorKind, History, Monitor, Progress, Result, Stop};
+
+pub(super) struct Limits {
+    pub epochs: usize,
+    pub patience: usize,
+    /// Whether to end at the lowest cost instead of the last position.
+    pub keeps_best: bool,
+    /// For optimizers with a learning rate: how large a free prototype's entry may become.
+    pub reach: Option<f64>,
+}
+
+pub(super) struct Run {
+    pub position: Vec<f64>,
+    /// The epoch of that position.
+    pub kept: usize,
+    pub history: History,
+    pub stop: Stop,
+}
+
+fn diverged(epoch: usize, how: &str) -> Error {
+    Error::new(ErrorKind::Diverged, format!("training diverged by epoch {epoch}: {how}"))
+        .with_help("lower `learning_rate`")
+}
+
+pub(super) fn run(
+    problem: &mut Problem,
+    stepper: &mut dyn Stepper,
+    mut position: Vec<f64>,
+    limits: &Limits,
+    monitor: &mut Monitor,
+) -> Result<Run> {
+    let (mut history, mut score) = (History::default(), problem.score(&position)?);
+    let (mut best, mut lowest) = ((position.clone(), 0), f64::INFINITY);
+    let mut epoch = 0;
+    let stop = loop {
+        let held_out = problem.held_out_score(&position)?;
+        history.push(score, held_out);
+        monitor.progress(Progress { epoch, epochs: limits.epochs, cost: score.cost, accuracy: score.accuracy });
+        if held_out.unwrap_or(score).cost < lowest {
+            lowest = held_out.unwrap_or(score).cost;
+            best.0.copy_from_slice(&position);
+            best.1 = epoch;
+        }
+        if epoch == limits.epochs {
+            break Stop::Epochs;
+        }
+        if held_out.is_some() && epoch - best.1 >= limits.patience {
+            break Stop::Patience;
+        }
+        let outcome = stepper.epoch(problem, &mut position, epoch).and_then(|outcome| match outcome {
+            Outcome::Moved(known) => known.map_or_else(|| problem.score(&position), Ok).map(Some),
+            Outcome::Converged => Ok(None),
+        });
+        score = match outcome {
+            Ok(Some(score)) => score,
+            Ok(None) => break Stop::Converged,
+            Err(error) if error.kind() == ErrorKind::Interrupted => break Stop::Interrupted,
+            Err(error)
+                if error.kind() == ErrorKind::Diverged
+                    && limits.reach.is_some()
+                    && problem.network.has_manual_gradient() =>
+            {
+                return Err(diverged(epoch + 1, "the numbers are no longer finite"));
+            }
+            Err(error) => return Err(error),
+        };
+        epoch += 1;
+        // μ is bounded, so prototypes can fly off without any number becoming infinite.
+        if limits
+            .reach
+            .is_some_and(|reach| position[problem.chart.prototypes()].iter().any(|entry| entry.abs() > reach))
+        {
+            return Err(diverged(epoch, "the prototypes ran away from the rows"));
+        }
+    };
+
+    if limits.keeps_best || problem.held_out.is_some() || stop == Stop::Interrupted {
+        return Ok(Run { position: best.0, kept: best.1, history, stop });
+    }
+    let start = Score { cost: history.cost[0], accuracy: history.accuracy[0] };
+    if limits.reach.is_some()
+        && problem.disturbance.is_none()
+        && score.cost > start.cost
+        && score.accuracy < start.accuracy - 0.2
+    {
+        return Err(diverged(
+            epoch,
+            &format!("the accuracy fell from {:.0} % to {:.0} %", 100.0 * start.accuracy, 100.0 * score.accuracy),
+        ));
+    }
+    Ok(Run { position, kept: epoch, history, stop })
+}

@@ -1,0 +1,215 @@
+//! Training: settings and rows in, a model out.
+
+mod chart;
+mod descend;
+mod epochs;
+pub(crate) mod forecast;
+mod kmeans;
+mod kohonen;
+mod monitor;
+mod objective;
+mod optimizer;
+mod plan;
+mod selection;
+mod settings;
+mod span;
+mod start;
+mod temperature;
+
+use std::sync::Arc;
+
+pub use forecast::duration;
+pub use monitor::{Monitor, Progress};
+pub use settings::{BatchSize, Lvq};
+
+use crate::cost::Samples;
+use crate::float::{Float, with_precision};
+use crate::model::Fingerprint;
+use crate::preprocess::{Moments, Preprocess};
+use crate::threads::Threads;
+use crate::{Dataset, Error, Model, ModelKind, Result, Scale, Training, listing};
+use plan::Plan;
+use selection::{Part, Selection};
+use span::Span;
+
+pub(crate) fn tuning(name: &str, default: f64) -> f64 {
+    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
+}
+
+/// The rows of a fit, in the model's units and as seen from `centre`.
+struct Table<T> {
+    samples: Arc<Samples<T>>,
+    held_out: Option<Arc<Samples<T>>>,
+    classes: Vec<String>,
+    centre: Vec<f64>,
+    moments: Arc<Moments>,
+    /// The typical deviation of a feature.
+    spread: f64,
+    /// No row is farther from the centre than this.
+    reach: f64,
+}
+
+impl<T: Float> Table<T> {
+    /// Also gives a layer's preprocessing the means that fill its gaps.
+    fn new(
+        plan: &Plan,
+        data: &Dataset,
+        selection: &Selection,
+        preprocess: &mut Preprocess,
+        names: &[String],
+    ) -> Result<Self> {
+        let (Part { rows, weights }, n) = (&selection.training, names.len());
+        let mut moments = Moments::of(rows.len(), n, |at, values| {
+            preprocess.read(data.rows, rows[at], values, names).map(|_| weights[at])
+        })?;
+        let varying: Vec<f64> = moments.deviation.iter().copied().filter(|&deviation| deviation > 0.0).collect();
+        if varying.is_empty() && plan.given.start.is_none() {
+            return Err(Error::data("every feature is constant, so nothing tells the classes apart"));
+        }
+        let has_formula = if plan.given.distance.is_some() {
+            plan.distance.is_some()
+        } else {
+            plan.kept().is_some_and(|kept| kept.distance.is_some())
+        };
+        let centre = if has_formula || plan.kind == ModelKind::Mln { vec![0.0; n] } else { moments.mean.clone() };
+        if plan.kind == ModelKind::Mln && preprocess.fill.is_none() {
+            preprocess.fill = Some(moments.mean.clone());
+        }
+        for values in [&mut moments.mean, &mut moments.low, &mut moments.high] {
+            values.iter_mut().zip(&centre).for_each(|(value, centre)| *value -= centre);
+        }
+        let collect = |part: &Part| {
+            Samples::collect(part.view(), &selection.labels, &centre, |row, values| {
+                preprocess.read(data.rows, row, values, names)
+            })
+            .map(Arc::new)
+        };
+        let spread = (varying.iter().map(|deviation| deviation * deviation).sum::<f64>() / varying.len() as f64).sqrt();
+        Ok(Self {
+            samples: collect(&selection.training)?,
+            held_out: (!selection.held_out.rows.is_empty()).then(|| collect(&selection.held_out)).transpose()?,
+            classes: selection.classes.clone(),
+            spread: if spread > 0.0 { spread } else { 1.0 },
+            reach: moments
+                .low
+                .iter()
+                .zip(&moments.high)
+                .map(|(low, high)| (low * low).max(high * high))
+                .sum::<f64>()
+                .sqrt(),
+            moments: Arc::new(moments),
+            centre,
+        })
+    }
+
+    /// The same rows in another basis.
+    fn times(&self, matrix: &[T]) -> Self {
+        let (classes, centre, moments) = (self.classes.clone(), self.centre.clone(), self.moments.clone());
+        let held_out = self.held_out.as_ref().map(|rows| Arc::new(rows.times(matrix)));
+        Self { samples: Arc::new(self.samples.times(matrix)), held_out, classes, centre, moments, ..*self }
+    }
+}
+
+fn fit(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Result<Model> {
+    with_precision!(plan.precision, T => fit_in::<T>(plan, data, monitor))
+}
+
+fn feature_names(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Result<Vec<String>> {
+    let Some(start) = &plan.given.start else { return Ok(data.names()) };
+    if start.features.len() != data.rows.width() {
+        return Err(Error::setting(format!(
+            "the starting model of `init` has {} features, but the rows have {}",
+            start.features.len(),
+            data.rows.width()
+        )));
+    }
+    let names = data.features.clone().unwrap_or_else(|| start.features.clone());
+    if names != start.features {
+        let message = format!(
+            "the starting model's features are {}, but the rows have {}",
+            listing(&start.features),
+            listing(&names)
+        );
+        if names.iter().zip(&start.features).any(|(name, old)| name != old && start.features.contains(name)) {
+            return Err(Error::setting(message).with_help("put the columns in the model's order"));
+        }
+        monitor.notice(&format!("{message}; they are matched by position"));
+    }
+    Ok(names)
+}
+
+fn fit_in<T: Float>(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Result<Model> {
+    let (given, features) = (plan.given, feature_names(plan, data, monitor)?);
+    let threads = Arc::new(Threads::new(given.threads.unwrap_or(0)));
+    let selection = Selection::new(plan, data, monitor)?;
+    let mut preprocess = match &given.start {
+        Some(start) => start.preprocess.clone(),
+        None => Preprocess::fit(
+            given.transform,
+            given.scale.unwrap_or(Scale::Zscore),
+            data.rows,
+            selection.training.view(),
+            &features,
+        )?,
+    };
+    let table = Table::<T>::new(plan, data, &selection, &mut preprocess, &features)?;
+    let pace = plan.pace(table.samples.len());
+
+    let has_span = table.moments.deviation.iter().any(|&deviation| deviation > 0.0);
+    let needs_span = if plan.kept().is_some() {
+        plan.kind.is_matrix() && pace.epochs > 0
+    } else {
+        plan.kind.is_matrix() || plan.kind == ModelKind::Mln
+    };
+    let span = (needs_span && has_span).then(|| Span::of(&table.samples, &table.moments, &threads)).transpose()?;
+    let (network, start) = start::start(plan, &table, span.as_ref(), &threads, monitor)?;
+    // A given matrix may have more rows than these rows have dimensions, and then keeps its own axes.
+    let basis =
+        span.filter(|span| plan.kind.is_matrix() && network.rank() <= span.dimension()).and_then(|span| span.basis);
+    let run = descend::descend((plan, pace), &table, (&network, &start), basis.as_deref(), &threads, monitor)?;
+
+    let mut parameters = if run.kept == 0 { start.clone() } else { run.position };
+    let temperature = match (network.temperature(), &given.start) {
+        (Some(at), _) => parameters[at],
+        (None, Some(model)) if run.kept == 0 && model.network == network => model.temperature,
+        (None, _) => temperature::fit(
+            &network,
+            &parameters,
+            table.held_out.as_ref().filter(|rows| rows.len() >= 200).unwrap_or(&table.samples),
+        )?,
+    };
+    for at in network.prototype_range() {
+        // A given prototype that never moved comes back bit for bit, not by way of the centre.
+        let unmoved = given.start.as_ref().filter(|_| parameters[at] == start[at]).map(|model| model.parameters[at]);
+        parameters[at] = unmoved.unwrap_or(
+            parameters[at] + if network.is_shift_invariant() { table.centre[at % features.len()] } else { 0.0 },
+        );
+    }
+    drop(table);
+
+    let Selection { classes, labels, training, held_out } = selection;
+    let mut model = Model::new(network, parameters, features, classes, preprocess).with_threads(threads.count());
+    (model.temperature, model.columns) = (temperature, data.columns.clone());
+    let decisions = model.decide(data.rows, Some(&[&training.rows[..], &held_out.rows].concat()))?;
+    let (trained, unseen) = decisions.split_at(training.rows.len());
+    let accuracy = |part: &Part, decisions: &[crate::model::Decision]| {
+        part.rows.iter().zip(decisions).filter(|&(&row, decision)| decision.class == labels[row]).count() as f64
+            / part.rows.len() as f64
+    };
+    let mut wins = vec![0; model.network.prototypes()];
+    trained.iter().for_each(|decision| wins[decision.winner as usize] += 1);
+    model.training = Some(Training {
+        rows: training.rows.len(),
+        epochs: run.history.cost.len() - 1,
+        kept_epoch: run.kept,
+        stop: run.stop,
+        cost: run.history.cost[run.kept],
+        accuracy: accuracy(&training, trained),
+        validation_accuracy: (!unseen.is_empty()).then(|| accuracy(&held_out, unseen)),
+        wins,
+        settings: plan.describe(pace),
+        history: run.history,
+        fingerprint: Fingerprint::of(data.rows.hashes(training.rows.iter().copied())),
+    });
+    Ok(model)
+}

@@ -1,0 +1,60 @@
+//! Watching a fit, and stopping it.
+
+use std::sync::atomic::AtomicBool;
+
+/// Where a fit stands after an epoch; epoch 0 is the start.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress {
+    /// The epochs done.
+    pub epoch: usize,
+    /// The most that there will be.
+    pub epochs: usize,
+    /// The cost on the training rows, without the penalty.
+    pub cost: f64,
+    /// The weighted share of them that get their own class.
+    pub accuracy: f64,
+}
+
+/// Receives the progress and the notices of a fit, and can stop it.
+#[derive(Default)]
+#[must_use]
+pub struct Monitor<'a> {
+    on_progress: Option<Box<dyn FnMut(Progress) + 'a>>,
+    on_notice: Option<Box<dyn FnMut(&str) + 'a>>,
+    pub(crate) stop: Option<&'a AtomicBool>,
+}
+
+impl<'a> Monitor<'a> {
+    /// Calls this after each epoch, on the caller's thread.
+    pub fn on_progress(mut self, receive: impl FnMut(Progress) + 'a) -> Self {
+        self.on_progress = Some(Box::new(receive));
+        self
+    }
+
+    /// Calls this with whatever the user should know, such as a class that got fewer prototypes than asked for.
+    pub fn on_notice(mut self, receive: impl FnMut(&str) + 'a) -> Self {
+        self.on_notice = Some(Box::new(receive));
+        self
+    }
+
+    /// Once the flag is set, the fit ends within a block of rows, and returns the best model so far.
+    pub fn stop_on(mut self, flag: &'a AtomicBool) -> Self {
+        self.stop = Some(flag);
+        self
+    }
+
+    pub(crate) fn progress(&mut self, progress: Progress) {
+        self.on_progress.iter_mut().for_each(|receive| receive(progress));
+    }
+
+    pub(crate) fn notice(&mut self, notice: &str) {
+        self.on_notice.iter_mut().for_each(|receive| receive(notice));
+    }
+}
+
+impl std::fmt::Debug for Monitor<'_> {
+    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
+        out.debug_struct("Monitor").finish_non_exhaustive()
+    }
+}

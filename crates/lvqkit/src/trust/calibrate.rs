@@ -1,0 +1,202 @@
+//! Learning the thresholds from held-out rows.
+
+use super::calibration::{Cutoff, Outliers, Reject, Sets};
+use super::{Calibration, Disturbance, ErrorDetection, TrustScore};
+use crate::error::require;
+use crate::{Assessment, Dataset, Error, Model, Monitor, Result, listing};
+
+/// The promises to calibrate a model for. Each holds on average over rows that are drawn like the calibration rows.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct Calibrate {
+    max_error: Option<f64>,
+    score: Option<TrustScore>,
+    ensemble: Option<Disturbance>,
+    coverage: Option<f64>,
+    per_class: bool,
+    specificity: Option<(f64, String)>,
+    outliers: Option<f64>,
+}
+
+impl Calibrate {
+    /// Rejects just enough rows that at most this share of the accepted ones is wrong.
+    pub fn max_error(self, max_error: f64) -> Self {
+        Self { max_error: Some(max_error), ..self }
+    }
+
+    /// The score to reject by. Default: the probability.
+    pub fn score(self, score: TrustScore) -> Self {
+        Self { score: Some(score), ..self }
+    }
+
+    /// The ensemble behind stability and agreement. Default: DropConnect at p = 0.1.
+    pub fn disturb(self, ensemble: Disturbance) -> Self {
+        Self { ensemble: Some(ensemble), ..self }
+    }
+
+    /// Gives each row a split-conformal set of classes, which holds its own with this chance.
+    pub fn coverage(self, coverage: f64) -> Self {
+        Self { coverage: Some(coverage), ..self }
+    }
+
+    /// Makes the coverage hold within each class.
+    pub fn per_class(self, per_class: bool) -> Self {
+        Self { per_class, ..self }
+    }
+
+    /// For two classes: moves the border until this share of the other class's rows is not called positive.
+    pub fn specificity(self, specificity: f64, positive: impl std::fmt::Display) -> Self {
+        Self { specificity: Some((specificity, positive.to_string())), ..self }
+    }
+
+    /// Flags rows that are farther from every prototype than all but this share of ordinary rows.
+    pub fn outliers(self, rate: f64) -> Self {
+        Self { outliers: Some(rate), ..self }
+    }
+
+    fn check(&self) -> Result<()> {
+        let shares = [
+            ("max_error", self.max_error),
+            ("coverage", self.coverage),
+            ("specificity", self.specificity.as_ref().map(|(share, _)| *share)),
+            ("outliers", self.outliers),
+        ];
+        shares.iter().try_for_each(|&(name, share)| {
+            require(name, share, |share| share > 0.0 && share < 1.0, "between 0 and 1")
+        })?;
+        let idle = [
+            (self.score.is_some() && self.max_error.is_none(), "`score` has no effect without `max_error`"),
+            (
+                self.ensemble.is_some() && !self.score.is_some_and(TrustScore::needs_ensemble),
+                "`disturb`, `p` and `draws` have no effect unless `score` is stability or agreement",
+            ),
+            (self.per_class && self.coverage.is_none(), "`per_class` has no effect without `coverage`"),
+            (
+                shares.iter().all(|(_, share)| share.is_none()),
+                "there is nothing to calibrate: give `max_error`, `coverage`, `specificity` or `outliers`",
+            ),
+        ];
+        idle.into_iter().find(|&(applies, _)| applies).map_or(Ok(()), |(_, message)| Err(Error::setting(message)))
+    }
+}
+
+/// An error unless there are enough rows that one more, counted as a miss, stays within the share.
+fn enough(rows: usize, misses: f64, promise: &str, kind: &str) -> Result<()> {
+    let needed = (1.0 / misses - 1.0 - 1e-9).ceil().max(1.0);
+    if rows as f64 >= needed {
+        return Ok(());
+    }
+    Err(Error::data(format!("{promise} takes at least {needed} {kind}, but there are {rows}"))
+        .with_help("give more held-out rows, or promise less"))
+}
+
+/// The value that a new one exceeds with a chance of at most `misses`.
+fn upper_bound(mut values: Vec<f64>, misses: f64, promise: &str, kind: &str) -> Result<f64> {
+    enough(values.len(), misses, promise, kind)?;
+    values.sort_by(|a, b| b.total_cmp(a));
+    Ok(values[(((values.len() + 1) as f64 * misses + 1e-9) as usize).clamp(1, values.len()) - 1])
+}
+
+impl Model {
+    /// A copy of the model that keeps these promises, in place of any earlier ones. The rows must not
+    /// have been trained on; the monitor hears if some were.
+    pub fn calibrate(&self, data: &Dataset, wanted: &Calibrate, monitor: &mut Monitor) -> Result<Self> {
+        wanted.check()?;
+        if data.weights.is_some() {
+            return Err(Error::setting("calibration counts every row once, and takes no weights"));
+        }
+        let labels = data.labels_among(&self.classes)?;
+        let mut model = Self { calibration: None, ..self.clone() };
+        let mut assessment = model.assess(data.rows)?;
+        let rows: Vec<(usize, usize)> = labels
+            .iter()
+            .enumerate()
+            .filter(|&(row, _)| assessment.classes[row].is_some())
+            .map(|(row, &label)| (row, label as usize))
+            .collect();
+        let seen =
+            self.training().map_or(0.0, |training| training.fingerprint.share_of(data.rows.hashes(0..labels.len())));
+        if seen > 0.0 {
+            monitor.notice(&format!("about {:.0} % of these rows were trained on, which makes the promises too hopeful; calibrate on held-out rows", (100.0 * seen).max(1.0)));
+        }
+
+        let mut calibration = Calibration { rows: rows.len(), ..Calibration::default() };
+        if let Some((specificity, positive)) = &wanted.specificity {
+            calibration.cutoff = Some(self.cutoff(*specificity, positive, &rows, &assessment)?);
+            // The errors to reject are those of the moved border.
+            model.calibration = Some(calibration.clone());
+            assessment = model.assess(data.rows)?;
+        }
+        if let Some(max_error) = wanted.max_error {
+            enough(rows.len(), max_error, &format!("`max_error` {max_error}"), "rows")?;
+            let score = wanted.score.unwrap_or(TrustScore::Probability);
+            let ensemble = score.needs_ensemble().then(|| wanted.ensemble.unwrap_or(Disturbance::drop_connect(0.1)));
+            let scores = model.trust_scores(data.rows, &assessment, score, ensemble)?;
+            let detection = ErrorDetection::new(
+                rows.iter().map(|&(row, label)| (scores[row], assessment.classes[row] == Some(label))),
+            );
+            calibration.reject =
+                Some(Reject { max_error, score, threshold: reject_threshold(&detection, max_error, score)?, ensemble });
+        }
+        if let Some(coverage) = wanted.coverage {
+            let threshold = |class: Option<usize>| {
+                let doubts = rows
+                    .iter()
+                    .filter(|&&(_, label)| class.is_none_or(|class| class == label))
+                    .map(|&(row, label)| -assessment.probabilities[[row, label]]);
+                let kind =
+                    class.map_or("rows".to_owned(), |class| format!("rows of the class {:?}", self.classes[class]));
+                upper_bound(doubts.collect(), 1.0 - coverage, &format!("`coverage` {coverage}"), &kind)
+                    .map(|doubt| -doubt)
+            };
+            let thresholds = if wanted.per_class {
+                (0..self.classes.len()).map(Some).map(threshold).collect::<Result<_>>()?
+            } else {
+                vec![threshold(None)?; self.classes.len()]
+            };
+            calibration.sets = Some(Sets { coverage, per_class: wanted.per_class, thresholds });
+        }
+        if let Some(rate) = wanted.outliers {
+            let distances = rows.iter().map(|&(row, _)| assessment.distances[row]).collect();
+            calibration.outliers = Some(Outliers {
+                rate,
+                threshold: upper_bound(distances, rate, &format!("`outliers` {rate}"), "rows")?,
+            });
+        }
+        Ok(Self { calibration: Some(calibration), ..model })
+    }
+
+    fn cutoff(
+        &self,
+        specificity: f64,
+        positive: &str,
+        rows: &[(usize, usize)],
+        assessment: &Assessment,
+    ) -> Result<Cutoff> {
+        if self.classes.len() != 2 {
+            return Err(Error::setting(format!(
+                "`specificity` needs two classes, but the model has {}",
+                self.classes.len()
+            )));
+        }
+        let unknown =
+            || Error::setting(format!("`positive` is {positive:?}, but the classes are {}", listing(&self.classes)));
+        let class = self.classes.iter().position(|class| class == positive).ok_or_else(unknown)?;
+        let negatives =
+            rows.iter().filter(|&&(_, label)| label != class).map(|&(row, _)| assessment.probabilities[[row, class]]);
+        let kind = format!("rows of the class {:?}", self.classes[1 - class]);
+        let threshold =
+            upper_bound(negatives.collect(), 1.0 - specificity, &format!("`specificity` {specificity}"), &kind)?;
+        Ok(Cutoff { specificity, positive: positive.to_owned(), threshold })
+    }
+}
+
+/// The lowest threshold that keeps the promise.
+fn reject_threshold(detection: &ErrorDetection, max_error: f64, score: TrustScore) -> Result<f64> {
+    let kept = detection.expected_errors().filter(|&(_, error)| error <= max_error + 1e-12).last();
+    kept.map(|(threshold, _)| threshold).ok_or_else(|| {
+        let least = detection.expected_errors().map(|(_, error)| error).fold(1.0, f64::min);
+        let message = format!("no threshold on the {score} keeps `max_error` {max_error} on these rows; the least that they can promise is {:.4}", (least * 1e4).ceil() / 1e4);
+        Error::data(message).with_help("promise less, give more held-out rows, or try another `score`")
+    })
+}
