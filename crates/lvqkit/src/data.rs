@@ -196,6 +196,13 @@ impl<'a> Dataset<'a> {
         self
     }
 
+    /// How many rows have the same features as an earlier one.
+    pub fn repeated_rows(&self) -> usize {
+        let mut hashes: Vec<u64> = self.rows.hashes(0..self.rows.count()).collect();
+        hashes.sort_unstable();
+        hashes.windows(2).filter(|pair| pair[0] == pair[1]).count()
+    }
+
     pub(crate) fn names(&self) -> Vec<String> {
         self.features.clone().unwrap_or_else(|| (1..=self.rows.width()).map(|j| format!("x{j}")).collect())
     }

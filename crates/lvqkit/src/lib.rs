@@ -45,7 +45,7 @@ pub use choices::{
 pub use data::{Columns, Dataset, Rows};
 pub use error::{Error, ErrorKind, Result};
 pub use grad::{Comparison, Gradient, GradientProbe, MethodReport, PathReport, StepError};
-pub use metrics::{Evaluation, Interval};
+pub use metrics::{Evaluation, Interval, Intervals};
 pub use model::{Assessment, Axes, Classifier, History, Model, Stop, Training};
 pub use ndarray;
 pub use train::{BatchSize, Lvq, Monitor, Progress};

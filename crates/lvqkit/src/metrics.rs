@@ -6,16 +6,28 @@ use crate::random::{Purpose, Random};
 use crate::threads::Threads;
 use crate::{Dataset, Error, Model, Result, listing};
 
-/// A score with its 95 % bootstrap interval.
+/// A 95 % bootstrap interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Interval {
-    /// The score on all the rows.
-    pub value: f64,
     /// The 2.5th percentile over resamples of the groups, or of the rows.
     pub low: f64,
     /// The 97.5th.
     pub high: f64,
+}
+
+/// The interval of each score of an [`Evaluation`] that has a value.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Intervals {
+    /// Of the accuracy.
+    pub accuracy: Option<Interval>,
+    /// Of the balanced accuracy.
+    pub balanced_accuracy: Option<Interval>,
+    /// Of the area under the ROC curve.
+    pub auc: Option<Interval>,
+    /// Of each class's recall.
+    pub recall: Vec<Option<Interval>>,
 }
 
 /// How well a model does on labelled rows.
@@ -29,16 +41,19 @@ pub struct Evaluation {
     /// Rows of gaps only, which get no class and count in no score.
     pub unclassified: usize,
     /// The share of rows that get their own class.
-    pub accuracy: Interval,
+    pub accuracy: f64,
     /// The mean recall of the classes that have rows.
-    pub balanced_accuracy: Interval,
+    pub balanced_accuracy: f64,
     /// Each class's share of rows that get it, if it has any.
-    pub recall: Vec<Option<Interval>>,
-    /// The area under the ROC curve; for more than two classes, the mean of each against the rest. It needs rows of two classes.
-    pub auc: Option<Interval>,
+    pub recall: Vec<Option<f64>>,
+    /// The area under the ROC curve; for more than two classes, the mean of each against the rest.
+    /// It needs rows of two classes.
+    pub auc: Option<f64>,
+    outcomes: Outcomes,
 }
 
 /// Rows in the order of a score, for areas under the ROC curve with any weights.
+#[derive(Clone, Debug)]
 pub(crate) struct Ranking {
     /// Each row, whether it is positive, and whether the next one's score differs.
     entries: Vec<(u32, bool, bool)>,
@@ -75,7 +90,11 @@ fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
 }
 
 /// The predictions for the rows that got one.
+#[derive(Clone, Debug)]
 struct Outcomes {
+    weights: Vec<f64>,
+    groups: Vec<usize>,
+    threads: usize,
     classes: usize,
     truth: Vec<usize>,
     predicted: Vec<usize>,
@@ -99,8 +118,8 @@ impl Outcomes {
 }
 
 impl Model {
-    /// Scores the model on labelled rows, each by its weight. The seed fixes the bootstrap.
-    pub fn evaluate(&self, data: &Dataset, seed: u64) -> Result<Evaluation> {
+    /// Scores the model on labelled rows, each by its weight.
+    pub fn evaluate(&self, data: &Dataset) -> Result<Evaluation> {
         let foreign = data.classes.iter().filter(|class| !self.classes.contains(class));
         let classes: Vec<String> = self.classes.iter().chain(foreign).cloned().collect();
         if classes.len() == self.classes.len() + data.classes.len() || classes.len() > self.classes.len() + 1000 {
@@ -126,48 +145,56 @@ impl Model {
                 rows.iter().zip(&truth).map(|(&row, &truth)| (assessment.probabilities[[row, class]], truth == class)),
             )
         };
-        let outcomes = Outcomes { classes: classes.len(), rankings: ranked.map(ranking).collect(), truth, predicted };
-        let weights: Vec<f64> = rows.iter().map(|&row| data.weight(row)).collect();
-        let groups: Vec<usize> = rows
-            .iter()
-            .enumerate()
-            .map(|(at, &row)| data.groups.as_ref().map_or(at, |groups| groups[row] as usize))
-            .collect();
-        let intervals = bootstrap(&outcomes, &weights, &groups, seed, &Threads::new(self.threads));
-        let (Some(accuracy), Some(balanced_accuracy)) = (intervals[0], intervals[1]) else {
+        let outcomes = Outcomes {
+            classes: classes.len(),
+            rankings: ranked.map(ranking).collect(),
+            weights: rows.iter().map(|&row| data.weight(row)).collect(),
+            groups: rows
+                .iter()
+                .enumerate()
+                .map(|(at, &row)| data.groups.as_ref().map_or(at, |groups| groups[row] as usize))
+                .collect(),
+            threads: self.threads,
+            truth,
+            predicted,
+        };
+        let scores = outcomes.scores(&outcomes.weights);
+        let [Some(accuracy), Some(balanced_accuracy), auc, ref recall @ ..] = scores[..] else {
             return Err(Error::data("no labelled row has a value for any feature"));
         };
+        let unclassified = labels.len() - rows.len();
         Ok(Evaluation {
             classes,
             confusion,
-            unclassified: labels.len() - rows.len(),
+            unclassified,
             accuracy,
             balanced_accuracy,
-            auc: intervals[2],
-            recall: intervals[3..].to_vec(),
+            auc,
+            recall: recall.to_vec(),
+            outcomes,
         })
     }
 }
 
-fn bootstrap(
-    outcomes: &Outcomes,
-    weights: &[f64],
-    groups: &[usize],
-    seed: u64,
-    threads: &Threads,
-) -> Vec<Option<Interval>> {
-    let count = groups.iter().max().map_or(0, |last| last + 1);
-    let resamples = (50_000_000 / (1 + weights.len() * outcomes.rankings.len())).clamp(200, 1000);
-    let resampled = threads.map(resamples, |resample| {
-        let (mut random, mut times) = (Random::new(seed, Purpose::Bootstrap, resample), vec![0.0; count]);
-        (0..count).for_each(|_| times[random.below(count)] += 1.0);
-        outcomes.scores(&weights.iter().zip(groups).map(|(weight, &group)| weight * times[group]).collect::<Vec<_>>())
-    });
-    let interval = |(score, value): (usize, Option<f64>)| {
-        let (value, mut values) = (value?, resampled.iter().filter_map(|scores| scores[score]).collect::<Vec<_>>());
-        values.sort_by(f64::total_cmp);
-        let percentile = |share: f64| values.get((share * values.len() as f64) as usize).copied().unwrap_or(value);
-        Some(Interval { value, low: percentile(0.025).min(value), high: percentile(0.975).max(value) })
-    };
-    outcomes.scores(weights).into_iter().enumerate().map(interval).collect()
+impl Evaluation {
+    /// Resamples the groups, or the rows, 1,000 times; for large tables fewer, but at least 200.
+    pub fn intervals(&self, seed: u64) -> Intervals {
+        let Outcomes { weights, groups, rankings, threads, .. } = &self.outcomes;
+        let count = groups.iter().max().map_or(0, |last| last + 1);
+        let resamples = (50_000_000 / (1 + weights.len() * rankings.len())).clamp(200, 1000);
+        let resampled = Threads::new(*threads).map(resamples, |resample| {
+            let (mut random, mut times) = (Random::new(seed, Purpose::Bootstrap, resample), vec![0.0; count]);
+            (0..count).for_each(|_| times[random.below(count)] += 1.0);
+            self.outcomes
+                .scores(&weights.iter().zip(groups).map(|(weight, &group)| weight * times[group]).collect::<Vec<_>>())
+        });
+        let interval = |score: usize| {
+            let mut values: Vec<f64> = resampled.iter().filter_map(|scores| scores[score]).collect();
+            values.sort_by(f64::total_cmp);
+            let percentile = |share: f64| values.get((share * values.len() as f64) as usize).copied();
+            Some(Interval { low: percentile(0.025)?, high: percentile(0.975)? })
+        };
+        let recall = (0..self.classes.len()).map(|class| interval(3 + class)).collect();
+        Intervals { accuracy: interval(0), balanced_accuracy: interval(1), auc: interval(2), recall }
+    }
 }

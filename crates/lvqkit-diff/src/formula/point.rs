@@ -76,7 +76,7 @@ pub struct Point {
 }
 
 impl Formula {
-    /// Gives each name its value.
+    /// Gives each name its value. Unless it has one too, `n` is the length of `w`.
     pub fn at<'a>(&self, values: impl IntoIterator<Item = (&'a str, impl Into<Array>)>) -> Result<Point, FormulaError> {
         let (mut graph, mut names, mut flat) = (Graph::default(), Vec::new(), Vec::new());
         for (name, value) in values {
@@ -84,8 +84,12 @@ impl Formula {
             names.push((name, graph.parameter(name, flat.len(), value.shape, Axis::Shared)));
             flat.extend(value.values);
         }
+        let inputs = names.iter().map(|&(_, node)| node).collect();
+        if let Some(&(_, w)) = names.iter().find(|(name, _)| *name == "w").filter(|_| self.uses("n")) {
+            names.push(("n", graph.constant(graph[w].shape.size() as f64)));
+        }
         let output = self.lower(&mut graph, &names)?;
-        Ok(Point::of_graph(graph, output, names.iter().map(|&(_, node)| node).collect(), flat))
+        Ok(Point::of_graph(graph, output, inputs, flat))
     }
 }
 

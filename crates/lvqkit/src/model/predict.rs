@@ -185,6 +185,18 @@ impl Model {
         Ok(matrix(distances, count))
     }
 
+    /// Each prototype's place in each row's competition: 1 for the nearest, and a tie goes to the lower prototype.
+    pub fn winner_ranks<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Array2<usize>> {
+        let distances = self.distances(rows)?;
+        let mut ranks = Array2::zeros(distances.dim());
+        for (mut ranks, distances) in ranks.rows_mut().into_iter().zip(distances.rows()) {
+            let mut order: Vec<usize> = (0..distances.len()).collect();
+            order.sort_by(|&a, &b| distances[a].total_cmp(&distances[b]));
+            order.into_iter().zip(1..).for_each(|(prototype, rank)| ranks[prototype] = rank);
+        }
+        Ok(ranks)
+    }
+
     /// Prepares for rows that come one at a time, in `f64`.
     pub fn classifier(&self) -> Result<Classifier<'_>> {
         Ok(Classifier { prepared: Prepared::new(self)?, scratch: Scratch::default(), probabilities: Vec::new() })

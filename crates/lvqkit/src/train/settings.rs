@@ -201,6 +201,11 @@ impl Lvq {
         self
     }
 
+    /// Finds the mistakes that need no data to be found.
+    pub fn check(&self) -> Result<()> {
+        super::Plan::new(self).map(drop)
+    }
+
     /// Trains on rows with one label each.
     pub fn fit<'a>(&self, rows: impl Into<Rows<'a>>, labels: impl IntoIterator<Item = impl Display>) -> Result<Model> {
         self.fit_with(&Dataset::new(rows, labels)?, &mut Monitor::default())

@@ -1,0 +1,129 @@
+//! `lvq evaluate`.
+
+use lvqkit::internal::listing;
+use lvqkit::{Evaluation, Interval, Model};
+use lvqkit_io::Table;
+use serde_json::{Map, Value, json};
+
+use crate::console::{self, Outcome, percent, row};
+use crate::flags::{Common, ModelAndData, positive_class};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Of two classes, the one that sensitivity is about [default: the second]
+    #[arg(long, value_name = "CLASS", allow_hyphen_values = true)]
+    positive: Option<String>,
+    #[command(flatten)]
+    input: ModelAndData,
+}
+
+pub fn notices(model: &Model, evaluation: &Evaluation, table: &Table) {
+    let unknown = &evaluation.classes[model.classes().len()..];
+    if !unknown.is_empty() {
+        console::warning(&format!(
+            "{}: the model has no class {}, so those rows count as errors",
+            table.source,
+            listing(unknown)
+        ));
+    }
+    if evaluation.unclassified > 0 {
+        console::warning(&format!(
+            "{}: rows with every feature missing get no class, and are not scored: {}",
+            table.source, evaluation.unclassified
+        ));
+    }
+}
+
+/// What the calibration does on these rows, by JSON key.
+fn calibrated_scores(model: &Model, table: &Table) -> Outcome<Vec<(&'static str, Option<f64>)>> {
+    let verdicts = model.judge(table.rows.view())?;
+    let is_label = |row: usize, class: usize| table.labels.get(row) == Some(&model.classes()[class]);
+    let mean = |value: &dyn Fn(usize, usize) -> Option<f64>| {
+        let weighted = verdicts.assessment.classes.iter().enumerate().filter_map(|(row, class)| {
+            Some((value(row, (*class)?)?, table.weights.as_ref().map_or(1.0, |weights| weights[row])))
+        });
+        let (sum, total) =
+            weighted.fold((0.0, 0.0), |(sum, total), (value, weight)| (sum + weight * value, total + weight));
+        (total > 0.0).then(|| sum / total)
+    };
+    let mut scores = Vec::new();
+    if let Some(rejected) = &verdicts.rejected {
+        scores.push(("rejected", mean(&|row, _| Some(f64::from(rejected[row])))));
+        scores
+            .push(("accepted_accuracy", mean(&|row, class| (!rejected[row]).then(|| f64::from(is_label(row, class))))));
+    }
+    if let Some(sets) = &verdicts.sets {
+        scores.push((
+            "set_coverage",
+            mean(&|row, _| Some(f64::from(sets[row].iter().any(|&class| is_label(row, class))))),
+        ));
+        scores.push(("set_size", mean(&|row, _| Some(sets[row].len() as f64))));
+    }
+    scores.extend(
+        verdicts.outliers.as_ref().map(|outliers| ("outliers", mean(&|row, _| Some(f64::from(outliers[row]))))),
+    );
+    Ok(scores)
+}
+
+pub fn run(args: &Args, common: &Common) -> Outcome {
+    let (model, table) = args.input.labelled(common)?;
+    let positive = positive_class(&model, args.positive.as_deref())?;
+    let evaluation = model.evaluate(&table.dataset()?).map_err(|error| table.locate(error))?;
+    notices(&model, &evaluation, &table);
+    let intervals = evaluation.intervals(common.seed);
+    let of_class = |class: usize| (evaluation.recall[class], intervals.recall[class]);
+    let mut scores: Vec<(&str, (Option<f64>, Option<Interval>))> = vec![
+        ("accuracy", (Some(evaluation.accuracy), intervals.accuracy)),
+        ("balanced_accuracy", (Some(evaluation.balanced_accuracy), intervals.balanced_accuracy)),
+        ("auc", (evaluation.auc, intervals.auc)),
+    ];
+    scores.extend(
+        positive
+            .into_iter()
+            .flat_map(|positive| [("sensitivity", of_class(positive)), ("specificity", of_class(1 - positive))]),
+    );
+    if model.calibration().is_some() {
+        scores.extend(calibrated_scores(&model, &table)?.into_iter().map(|(name, value)| (name, (value, None))));
+    }
+
+    let (classes, rows) = (&evaluation.classes, evaluation.confusion.sum());
+    if common.json {
+        let mut keys: Map<String, Value> =
+            scores.iter().map(|(name, (value, _))| (name.to_string(), json!(value))).collect();
+        let bounds = scores.iter().filter_map(|(name, (_, interval))| {
+            interval.map(|interval| (name.to_string(), json!([interval.low, interval.high])))
+        });
+        let more = [
+            ("rows", json!(rows)),
+            ("unclassified", json!(evaluation.unclassified)),
+            ("classes", json!(classes)),
+            ("positive", json!(positive.map(|class| &classes[class]))),
+            ("confusion", evaluation.confusion.rows().into_iter().map(|counts| json!(counts.to_vec())).collect()),
+            ("recall", json!(evaluation.recall)),
+            ("intervals", bounds.collect::<Map<_, _>>().into()),
+        ];
+        keys.extend(more.map(|(name, value)| (name.to_owned(), value)));
+        return console::print_json(&keys.into());
+    }
+    let line = |&(name, (value, interval)): &(&str, (Option<f64>, Option<Interval>))| {
+        let format =
+            |value: f64| if matches!(name, "auc" | "set_size") { format!("{value:.3}") } else { percent(value) };
+        let about =
+            positive.filter(|_| name == "sensitivity").map_or(String::new(), |class| format!(" to {}", classes[class]));
+        row![
+            name.replace('_', " ") + &about,
+            value.map_or("-".to_owned(), format),
+            interval.map_or(String::new(), |interval| format!("{} to {}", format(interval.low), format(interval.high)))
+        ]
+    };
+    let summary = console::table(
+        1,
+        [row![format!("{rows} rows"), "", "95 % interval"]].into_iter().chain(scores.iter().map(line)),
+    );
+    let counts = |(class, name): (usize, &String)| row![name; row![; evaluation.confusion.row(class)].into_iter().chain([evaluation.recall[class].map_or("-".to_owned(), percent)])];
+    let heading = row!["true \\ predicted"; classes.iter().map(String::as_str).chain(["recall"])];
+    console::print(&format!(
+        "{summary}\n{}",
+        console::table(1, [heading].into_iter().chain(classes.iter().enumerate().map(counts)))
+    ))
+}

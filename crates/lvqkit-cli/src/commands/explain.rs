@@ -1,0 +1,123 @@
+//! `lvq explain`.
+
+use std::num::NonZeroUsize;
+
+use lvqkit::{Explanation, Model};
+use serde_json::{Map, Value, json};
+
+use super::show::prototype_name;
+use crate::console::{self, Failure, Outcome, number, percent, row};
+use crate::flags::{Common, ModelAndData};
+
+const NO_CERTIFICATE: &str =
+    "there is no certificate: that needs one quadratic metric for all prototypes, and decisions by the nearest one";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The row to explain, counted from 1
+    #[arg(long, value_name = "N")]
+    row: NonZeroUsize,
+    /// List every feature, not just the 15 that matter most
+    #[arg(long)]
+    all: bool,
+    #[command(flatten)]
+    input: ModelAndData,
+}
+
+/// Each contribution over the sum of their sizes.
+fn shares(explanation: &Explanation) -> Vec<f64> {
+    let total: f64 = explanation.contributions.iter().map(|part| part.abs()).sum();
+    explanation.contributions.iter().map(|part| part / total.max(f64::MIN_POSITIVE)).collect()
+}
+
+fn describe(args: &Args, model: &Model, values: &[f64], explanation: &Explanation, confidence: f64) -> String {
+    let Explanation { class, winner, rival, radius, counterfactual, .. } = explanation;
+    let contender = |&(prototype, distance): &(usize, f64)| {
+        format!("prototype {} at distance {}", prototype_name(model, prototype), number(distance))
+    };
+    let certificate = match radius {
+        None => NO_CERTIFICATE.to_owned(),
+        Some(radius) if radius.is_finite() => {
+            format!("no change shorter than {}, in scaled units, alters the class", number(*radius))
+        }
+        Some(_) => "no change of the values that it has alters the class".to_owned(),
+    };
+    let flip = counterfactual
+        .as_ref()
+        .map(|found| format!("a change of length {} makes it {}", number(found.length), model.classes()[found.class]));
+    let facts = [
+        row![
+            format!("row {}", args.row),
+            format!("{}, with probability {}", model.classes()[*class], percent(confidence))
+        ],
+        row!["winner", contender(winner)],
+        row!["rival", contender(rival)],
+        row!["radius", certificate],
+        row!["flip", flip.unwrap_or("no change was found that alters the class".to_owned())],
+    ];
+
+    let (shares, prototypes) = (shares(explanation), model.prototypes());
+    let mut order: Vec<usize> = (0..values.len()).collect();
+    order.sort_by(|&a, &b| shares[b].abs().total_cmp(&shares[a].abs()));
+    let most = if args.all { order.len() } else { order.len().min(15) };
+    // The prototypes of mln lie behind its layer, and those of snv are standardised.
+    let comparable = [winner.0, rival.0]
+        .into_iter()
+        .filter(|_| model.kind() != lvqkit::ModelKind::Mln && model.transform() != Some(lvqkit::Transform::Snv));
+    let shown = |value: f64| if value.is_nan() { "missing".to_owned() } else { number(value) };
+    let line = |&j: &usize| {
+        let others =
+            comparable.clone().map(|k| prototypes[[k, j]]).chain(counterfactual.iter().map(|found| found.values[j]));
+        row![model.features()[j], format!("{:+.1} %", 100.0 * shares[j]), shown(values[j]); others.map(shown)]
+    };
+    let heading = row!["feature", "share", "value"; comparable.clone().zip(["winner", "rival"]).map(|(_, name)| name).chain(counterfactual.iter().map(|_| "flipped"))];
+    let rest = (most < order.len()).then(|| row![format!("{} more; --all lists them", order.len() - most)]);
+    let features = console::table(1, [heading].into_iter().chain(order[..most].iter().map(line)).chain(rest));
+    format!(
+        "{}\n{features}\nA positive share speaks for the winner, and a negative one for the rival.",
+        console::table(2, facts)
+    )
+}
+
+pub fn run(args: &Args, common: &Common) -> Outcome {
+    let (model, mut reader) = args.input.open(common)?;
+    let mut passed = 0;
+    let table = loop {
+        let table = reader.next_rows((args.row.get() - passed).min(1024)).inspect(console::notices_of)?;
+        if table.positions.is_empty() {
+            return Err(Failure::Input(format!("--row is {}, but {} has {passed} rows", args.row, table.source)));
+        }
+        passed += table.positions.len();
+        if passed == args.row.get() {
+            break table;
+        }
+    };
+    let last = table.positions.len() - 1;
+    let values = table.rows.row(last).to_vec();
+    let explanation = model.explain(&values).map_err(|error| table.locate(error.map_row(|_| last)))?;
+    let confidence = model.assess(table.rows.slice(ndarray::s![last.., ..]))?.confidences[0];
+    if !common.json {
+        return console::print(&describe(args, &model, &values, &explanation, confidence));
+    }
+
+    if explanation.radius.is_none() {
+        console::notice(NO_CERTIFICATE);
+    }
+    let by_feature = |values: &[f64]| {
+        Value::from(
+            model.features().iter().cloned().zip(values.iter().map(|&value| value.into())).collect::<Map<_, _>>(),
+        )
+    };
+    let contender = |(k, distance): (usize, f64)| json!({"prototype": k + 1, "class": model.classes()[model.prototype_classes()[k]], "distance": distance});
+    console::print_json(&json!({
+        "row": args.row,
+        "prediction": model.classes()[explanation.class],
+        "confidence": confidence,
+        "winner": contender(explanation.winner),
+        "rival": contender(explanation.rival),
+        "contributions": by_feature(&explanation.contributions),
+        "shares": by_feature(&shares(&explanation)),
+        "radius": explanation.radius.map(|radius| radius.min(f64::MAX)),
+        "counterfactual": explanation.counterfactual.as_ref().map(|found| json!({"class": model.classes()[found.class], "length": found.length, "values": by_feature(&found.values)})),
+    }))
+}

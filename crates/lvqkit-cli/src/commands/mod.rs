@@ -1,0 +1,11 @@
+//! One file for each command.
+
+pub mod calibrate;
+pub mod data;
+pub mod evaluate;
+pub mod explain;
+pub mod grad;
+pub mod predict;
+pub mod show;
+pub mod stability;
+pub mod train;

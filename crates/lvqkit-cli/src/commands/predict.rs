@@ -1,0 +1,147 @@
+//! `lvq predict`.
+
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+
+use lvqkit::internal::WholeFile;
+use lvqkit::{Model, Verdicts};
+use lvqkit_io::{CsvWriter, Reader, Table};
+use serde_json::{Map, Value, json};
+
+use crate::console::{self, Outcome};
+use crate::flags::{Common, ModelAndData};
+use crate::output;
+
+/// The cells that are held at once, whatever the length of the file.
+const CELLS_AT_ONCE: usize = 1 << 19;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write to this file, not to standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Add each class's probability, as p_<class>
+    #[arg(long)]
+    proba: bool,
+    /// Add each prototype's place in the competition, as rank_<prototype>; the winner has 1
+    #[arg(long)]
+    winner_order: bool,
+    /// Write text that begins with = + - or @ as it is, without the apostrophe that keeps a spreadsheet from running it
+    #[arg(long)]
+    verbatim: bool,
+    #[command(flatten)]
+    input: ModelAndData,
+}
+
+fn headers(args: &Args, model: &Model, reader: &Reader) -> Outcome<Vec<String>> {
+    let calibrated = model.judge(ndarray::Array2::<f64>::zeros((0, model.features().len())).view())?;
+    let optional = [
+        ("rejected", calibrated.rejected.is_some()),
+        ("set", calibrated.sets.is_some()),
+        ("outlier", calibrated.outliers.is_some()),
+    ];
+    let mut headers = Vec::from(["row", "prediction", "confidence"].map(String::from));
+    headers.extend(optional.into_iter().filter(|&(_, is_there)| is_there).map(|(name, _)| name.to_owned()));
+    headers.extend(model.classes().iter().filter(|_| args.proba).map(|class| format!("p_{class}")));
+    headers.extend(
+        (1..=model.prototype_classes().len())
+            .filter(|_| args.winner_order)
+            .map(|prototype| format!("rank_{prototype}")),
+    );
+    headers.splice(1..1, output::id_headers(&reader.id_names(), &headers));
+    Ok(headers)
+}
+
+/// Each row's cells, in the order of the headers.
+fn write_rows(args: &Args, model: &Model, table: &Table, mut write: impl FnMut(&[Value]) -> Outcome) -> Outcome {
+    let Verdicts { assessment, rejected, sets, outliers, .. } =
+        model.judge(table.rows.view()).map_err(|error| table.locate(error))?;
+    let ranks = args.winner_order.then(|| model.winner_ranks(table.rows.view())).transpose()?;
+    let mut cells = Vec::new();
+    for (row, class) in assessment.classes.iter().enumerate() {
+        let if_classed = |value: Value| if class.is_some() { value } else { Value::Null };
+        cells.clear();
+        cells.push(json!(table.positions[row] + 1));
+        cells.extend(table.ids.iter().map(|(_, ids)| json!(ids.get(row))));
+        cells.extend([
+            json!(class.map(|class| &model.classes()[class])),
+            if_classed(json!(assessment.confidences[row])),
+        ]);
+        cells.extend(rejected.iter().map(|rejected| json!(rejected[row])));
+        cells.extend(sets.iter().map(|sets| sets[row].iter().map(|&class| model.classes()[class].as_str()).collect()));
+        cells.extend(outliers.iter().map(|outliers| json!(outliers[row])));
+        cells.extend(
+            assessment
+                .probabilities
+                .row(row)
+                .iter()
+                .filter(|_| args.proba)
+                .map(|&probability| if_classed(probability.into())),
+        );
+        cells.extend(ranks.iter().flat_map(|ranks| ranks.row(row)).map(|&rank| if_classed(rank.into())));
+        write(&cells)?;
+    }
+    Ok(())
+}
+
+fn each_row(args: &Args, model: &Model, reader: &mut Reader, mut write: impl FnMut(&[Value]) -> Outcome) -> Outcome {
+    let (at_once, mut empty) =
+        ((CELLS_AT_ONCE / (model.features().len() + model.prototype_classes().len())).max(64), 0);
+    loop {
+        let table = reader.next_rows(at_once).inspect(console::notices_of)?;
+        if table.positions.is_empty() {
+            if empty > 0 {
+                console::warning(&format!("{}: rows with every feature missing get no class: {empty}", table.source));
+            }
+            return Ok(());
+        }
+        empty += table.rows.rows().into_iter().filter(|row| row.iter().all(|cell| cell.is_nan())).count();
+        write_rows(args, model, &table, &mut write)?;
+    }
+}
+
+pub fn write_csv_row<W: Write>(csv: &mut CsvWriter<W>, cells: &[Value]) -> Outcome {
+    for cell in cells {
+        match cell {
+            Value::Null => csv.cell(""),
+            Value::String(text) => csv.cell(text),
+            Value::Array(classes) => csv.cell(&classes.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("|")),
+            other => csv.cell(&other.to_string()),
+        }?;
+    }
+    Ok(csv.end_row()?)
+}
+
+fn write_all(args: &Args, model: &Model, reader: &mut Reader, as_json: bool, out: &mut dyn Write) -> Outcome {
+    let headers = headers(args, model, reader)?;
+    if as_json {
+        write!(out, "{{\"classes\":{},\"predictions\":[", json!(model.classes()))?;
+        let mut separator = "";
+        each_row(args, model, reader, |cells| {
+            let row: Map<_, _> = headers.iter().cloned().zip(cells.iter().cloned()).collect();
+            Ok(write!(out, "{}\n{}", std::mem::replace(&mut separator, ","), Value::from(row))?)
+        })?;
+        return Ok(writeln!(out, "\n]}}")?);
+    }
+    // The header waits for the first row, so that a file that fails at once leaves no output.
+    let (mut csv, mut header) =
+        (CsvWriter::new(out).verbatim(args.verbatim), Some(headers.into_iter().map(Value::from).collect::<Vec<_>>()));
+    each_row(args, model, reader, |cells| {
+        header.take().as_deref().into_iter().chain([cells]).try_for_each(|cells| write_csv_row(&mut csv, cells))
+    })?;
+    header.iter().try_for_each(|cells| write_csv_row(&mut csv, cells))?;
+    Ok(csv.finish()?)
+}
+
+pub fn run(args: &Args, common: &Common) -> Outcome {
+    output::reserve(args.output.as_ref(), &args.input.paths())?;
+    let (model, mut reader) = args.input.open(common)?;
+    if let Some(path) = &args.output {
+        let mut file = WholeFile::create(path)?;
+        write_all(args, &model, &mut reader, common.json, &mut file)?;
+        return Ok(file.finish(&[])?);
+    }
+    let mut out = BufWriter::new(std::io::stdout().lock());
+    write_all(args, &model, &mut reader, common.json, &mut out)?;
+    Ok(out.flush()?)
+}

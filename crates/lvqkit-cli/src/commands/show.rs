@@ -1,0 +1,166 @@
+//! `lvq show`.
+
+use std::path::PathBuf;
+
+use lvqkit::{Model, ModelKind, Transform};
+use serde_json::{Map, json};
+
+use crate::console::{self, Outcome, number, percent, row};
+use crate::flags::Common;
+use crate::output::nested;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The model file
+    model: PathBuf,
+    /// List every feature, not just the 30 most relevant
+    #[arg(long)]
+    all: bool,
+}
+
+pub fn summary(model: &Model) -> String {
+    let rank = model.omega().first().map_or(String::new(), |omega| format!(" of rank {}", omega.nrows()));
+    let distance = model.distance().map_or(String::new(), |distance| format!(", distance {distance}"));
+    let (prototypes, classes, features) =
+        (model.prototype_classes().len(), model.classes().len(), model.features().len());
+    format!("{}{rank}: {prototypes} prototypes for {classes} classes, {features} features{distance}", model.kind())
+}
+
+/// The features with their mean relevance over the metrics, most relevant first.
+fn ranked(model: &Model) -> Vec<(usize, f64)> {
+    let mut ranked: Vec<(usize, f64)> =
+        model.relevances().mean_axis(ndarray::Axis(0)).into_iter().flatten().enumerate().collect();
+    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+    ranked
+}
+
+pub fn relevance_bars(model: &Model, most: usize) -> String {
+    let ranked = ranked(model);
+    let Some(&(_, highest)) = ranked.first() else { return String::new() };
+    let heading = if model.relevances().nrows() > 1 { "mean relevance" } else { "relevance" };
+    let bars = ranked.iter().take(most).map(|&(feature, relevance)| {
+        row![model.features()[feature], format!("{relevance:.3}  {}", console::bar(relevance / highest))]
+    });
+    let rest = (ranked.len() > most).then(|| {
+        row![
+            format!("{} more", ranked.len() - most),
+            format!("{:.3}", ranked[most..].iter().map(|(_, relevance)| relevance).sum::<f64>())
+        ]
+    });
+    console::table(2, [row!["feature", heading]].into_iter().chain(bars).chain(rest))
+}
+
+/// A prototype's number, counted from 1, with its class.
+pub fn prototype_name(model: &Model, prototype: usize) -> String {
+    format!("{} ({})", prototype + 1, model.classes()[model.prototype_classes()[prototype]])
+}
+
+/// Rows of values under the prototypes' names, a few prototypes side by side.
+fn by_prototype(model: &Model, lines: &[(String, Vec<String>)]) -> String {
+    let count = model.prototype_classes().len();
+    let part = |first: usize| {
+        let shown = first..count.min(first + 6);
+        let heading = row!["prototype"; shown.clone().map(|k| prototype_name(model, k))];
+        console::table(
+            1,
+            [heading].into_iter().chain(lines.iter().map(|(name, values)| row![name; &values[shown.clone()]])),
+        )
+    };
+    (0..count).step_by(6).map(part).collect::<Vec<_>>().join("\n")
+}
+
+fn describe(model: &Model, most: usize, idle: &[usize]) -> Outcome<String> {
+    let (prototypes, relevances, is_layered) = (model.prototypes(), model.relevances(), model.kind() == ModelKind::Mln);
+    let mut shown: Vec<usize> = if relevances.is_empty() {
+        (0..model.features().len()).collect()
+    } else {
+        ranked(model).iter().map(|&(feature, _)| feature).collect()
+    };
+    shown.truncate(most);
+    shown.sort_unstable();
+
+    let line =
+        |name: String, column: usize| (name, prototypes.column(column).iter().map(|&value| number(value)).collect());
+    let mut lines: Vec<(String, Vec<String>)> = match is_layered {
+        true => (0..prototypes.ncols().min(most)).map(|unit| line(format!("unit {}", unit + 1), unit)).collect(),
+        false => shown.iter().map(|&feature| line(model.features()[feature].clone(), feature)).collect(),
+    };
+    lines.extend(model.training().map(|training| ("rows won".to_owned(), row![; &training.wins])));
+    let units = match model.transform() {
+        _ if is_layered => "as outputs of the layer",
+        Some(Transform::Snv) => "as standardised rows",
+        _ => "in the table's units",
+    };
+    let mut parts = vec![
+        summary(model) + "\n",
+        relevance_bars(model, most),
+        format!("Prototypes, {units}\n{}", by_prototype(model, &lines)),
+    ];
+    if relevances.nrows() > 1 {
+        let line = |&feature: &usize| {
+            (
+                model.features()[feature].clone(),
+                model
+                    .prototype_metrics()
+                    .iter()
+                    .map(|&metric| format!("{:.3}", relevances[[metric, feature]]))
+                    .collect(),
+            )
+        };
+        parts.push(format!(
+            "Relevances of each prototype\n{}",
+            by_prototype(model, &shown.iter().map(line).collect::<Vec<_>>())
+        ));
+    } else if let Some(axes) = model.axes()?.first() {
+        let total: f64 = axes.eigenvalues.iter().sum();
+        let shares: Vec<String> =
+            axes.eigenvalues.iter().take(6).map(|value| percent(value / total.max(f64::MIN_POSITIVE))).collect();
+        parts.push(format!("The leading axes of the metric carry {}\n", shares.join(", ")));
+    }
+    parts.extend(
+        (shown.len() < model.features().len()).then(|| {
+            format!("{} of {} features are shown; --all shows every one\n", shown.len(), model.features().len())
+        }),
+    );
+    parts.extend(model.params().iter().map(|(name, values)| format!("{name} = {values:.4}\n")));
+    parts.push(
+        idle.iter()
+            .map(|&k| format!("Prototype {} wins no row of the training table\n", prototype_name(model, k)))
+            .collect(),
+    );
+    parts.extend(model.calibration().map(ToString::to_string));
+    parts.retain(|part| !part.is_empty());
+    Ok(parts.join("\n"))
+}
+
+pub fn run(args: &Args, common: &Common) -> Outcome {
+    let model = common.load(&args.model)?;
+    let wins = model.training().map(|training| &training.wins);
+    let idle: Vec<usize> = wins
+        .into_iter()
+        .flatten()
+        .enumerate()
+        .filter(|&(_, &wins)| wins == 0)
+        .map(|(prototype, _)| prototype)
+        .collect();
+    if !common.json {
+        return console::print(&describe(&model, if args.all { usize::MAX } else { 30 }, &idle)?);
+    }
+    let axes = model.axes()?;
+    console::print_json(&json!({
+        "model": model.kind(),
+        "features": model.features(),
+        "classes": model.classes(),
+        "prototypes": nested(model.prototypes().into_dyn().view()),
+        "prototype_classes": model.prototype_classes().iter().map(|&class| &model.classes()[class]).collect::<Vec<_>>(),
+        "prototype_metrics": model.prototype_metrics(),
+        "wins": wins,
+        "relevances": nested(model.relevances().into_dyn().view()),
+        "eigenvalues": axes.iter().map(|axes| &axes.eigenvalues).collect::<Vec<_>>(),
+        "axes": axes.iter().map(|axes| nested(axes.directions.view().into_dyn())).collect::<Vec<_>>(),
+        "distance": model.distance(),
+        "params": model.params().into_iter().map(|(name, values)| (name.to_owned(), nested(values.view()))).collect::<Map<_, _>>(),
+        "settings": model.training().map(|training| &training.settings),
+        "calibration": model.calibration(),
+    }))
+}

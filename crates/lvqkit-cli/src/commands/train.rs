@@ -1,0 +1,164 @@
+//! `lvq train`.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Instant;
+
+use indicatif::{ProgressBar, ProgressStyle};
+use lvqkit::internal::duration;
+use lvqkit::{Lvq, Model, Monitor, Stop};
+use lvqkit_io::{ReadOptions, Reader, Source, Table};
+use serde_json::json;
+use signal_hook::consts::SIGINT;
+
+use super::show;
+use crate::console::{self, Failure, Outcome, number, percent, row};
+use crate::flags::{Common, TableFlags};
+use crate::output;
+use crate::training_flags::TrainingFlags;
+
+#[derive(clap::Args)]
+#[command(allow_negative_numbers = true)]
+pub struct Args {
+    /// The table: a file, - for standard input, or builtin:iris, builtin:wine or builtin:wdbc
+    data: PathBuf,
+    /// Where to save the model
+    #[arg(short, long, value_name = "MODEL")]
+    output: Option<PathBuf>,
+    /// A labelled table to score the model on
+    #[arg(long, value_name = "DATA")]
+    test: Option<PathBuf>,
+    #[command(flatten)]
+    training: TrainingFlags,
+    #[command(flatten)]
+    table: TableFlags,
+}
+
+/// The first Ctrl-C ends the fit with its best model; a second, or one after the fit, ends the program.
+fn fit(settings: &Lvq, table: &Table) -> Outcome<Model> {
+    let stop = Arc::new(AtomicBool::new(false));
+    signal_hook::flag::register_conditional_default(SIGINT, stop.clone())
+        .and_then(|_| signal_hook::flag::register(SIGINT, stop.clone()))?;
+    let style = ProgressStyle::with_template("{bar:30} epoch {pos}/{len}  {msg}  {eta} left")
+        .unwrap_or(ProgressStyle::default_bar());
+    let bar = ProgressBar::no_length().with_style(style);
+    let mut monitor = Monitor::default()
+        .stop_on(&stop)
+        .on_notice(|notice| bar.suspend(|| console::notice(notice)))
+        .on_progress(|progress| {
+            if !bar.is_hidden() {
+                bar.set_length(progress.epochs as u64);
+                bar.set_position(progress.epoch as u64);
+                bar.set_message(format!("cost {}  accuracy {}", number(progress.cost), percent(progress.accuracy)));
+            }
+        });
+    let fitted =
+        table.dataset().and_then(|data| settings.fit_with(&data, &mut monitor).map_err(|error| table.locate(error)));
+    bar.finish_and_clear();
+    stop.store(true, Ordering::Relaxed);
+    Ok(fitted?)
+}
+
+/// A starting model finds its features by name, if the table has them all and no others.
+fn read(source: &Source, options: &ReadOptions, start: Option<&Model>) -> Outcome<Table> {
+    let (mut table, _) = lvqkit_io::read(source, options)?;
+    let places = |start: &Model| {
+        start
+            .features()
+            .iter()
+            .map(|name| table.features.iter().position(|feature| feature == name))
+            .collect::<Option<Vec<_>>>()
+    };
+    if let Some(order) =
+        start.and_then(places).filter(|order| order.len() == table.features.len() && !order.is_sorted())
+    {
+        table.rows = table.rows.select(ndarray::Axis(1), &order);
+        table.features = order.iter().map(|&feature| table.features[feature].clone()).collect();
+    }
+    console::notices_of(&table);
+    Ok(table)
+}
+
+fn test_accuracy(model: &Model, source: &Source, options: &ReadOptions) -> Outcome<f64> {
+    // The test file needs no weights or groups, but by position the same columns are set aside.
+    let mut options = options.clone();
+    options
+        .ignore
+        .extend(options.weight.take().into_iter().chain(options.group.take()).chain(std::mem::take(&mut options.id)));
+    if model.columns().unnamed.is_none() {
+        options.ignore.clear();
+        options.label = None;
+    }
+    let table = Reader::open(source, model, &options)?.labelled().inspect(console::notices_of)?;
+    let evaluation = model.evaluate(&table.dataset()?).map_err(|error| table.locate(error))?;
+    super::evaluate::notices(model, &evaluation, &table);
+    Ok(evaluation.accuracy)
+}
+
+pub fn run(args: &Args, common: &Common) -> Outcome {
+    let inputs: Vec<_> =
+        [Some(args.data.as_path()), args.test.as_deref(), args.training.start_file()].into_iter().flatten().collect();
+    output::reserve(args.output.as_ref(), &inputs)?;
+    if let Some(test) = args
+        .test
+        .as_ref()
+        .filter(|test| !test.exists() && !test.to_string_lossy().starts_with("builtin:") && *test != "-")
+    {
+        return Err(Failure::Input(format!("--test {}: there is no such file", test.display())));
+    }
+    let (test, options) = (args.test.as_ref().map(Source::new).transpose()?, args.table.options());
+    let (settings, start) = args.training.settings(common)?;
+    settings.check()?;
+    let table = read(&Source::new(&args.data)?, &options, start.as_ref())?;
+
+    let began = Instant::now();
+    let model = fit(&settings, &table)?;
+    let seconds = began.elapsed().as_secs_f64();
+    // Saved first, so that a bad test file does not cost the fit.
+    args.output.iter().try_for_each(|path| model.save(path))?;
+    let Some(training) = model.training() else { return Ok(()) };
+    if training.stop == Stop::Interrupted {
+        console::notice(&format!(
+            "interrupted after {} epochs; the model is the best so far, from epoch {}",
+            training.epochs, training.kept_epoch
+        ));
+    }
+    let test_accuracy = test.map(|source| test_accuracy(&model, &source, &options)).transpose()?;
+
+    if common.json {
+        return console::print_json(&json!({
+            "model": model.kind(),
+            "rows": training.rows,
+            "features": model.features().len(),
+            "classes": model.classes(),
+            "cost": training.cost,
+            "accuracy": training.accuracy,
+            "validation_accuracy": training.validation_accuracy,
+            "test_accuracy": test_accuracy,
+            "epochs": training.epochs,
+            "kept_epoch": training.kept_epoch,
+            "stop": training.stop,
+            "seconds": seconds,
+            "history": training.history,
+        }));
+    }
+    let ending = match training.stop {
+        Stop::Converged => ", converged".to_owned(),
+        _ if training.kept_epoch < training.epochs => format!(", keeping epoch {}", training.kept_epoch),
+        _ => String::new(),
+    };
+    let lines = [
+        Some(row!["model", show::summary(&model)]),
+        Some(row!["epochs", format!("{} in {}{ending}", training.epochs, duration(seconds))]),
+        Some(row!["cost", format!("{}  {}", number(training.cost), console::sparkline(&training.history.cost))]),
+        Some(row!["accuracy", format!("{} on the {} training rows", percent(training.accuracy), training.rows)]),
+        training.validation_accuracy.map(|accuracy| row!["", format!("{} on the held-out rows", percent(accuracy))]),
+        test_accuracy.map(|accuracy| row!["", format!("{} on the test rows", percent(accuracy))]),
+        Some(row![
+            "saved",
+            args.output.as_ref().map_or("no; -o MODEL.json saves it".to_owned(), |path| path.display().to_string())
+        ]),
+    ];
+    console::print(&format!("{}\n{}", console::table(2, lines.into_iter().flatten()), show::relevance_bars(&model, 8)))
+}

@@ -1,0 +1,228 @@
+//! The flags that several commands share.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use lvqkit::{BelowLimit, Disturbance, DisturbanceKind, Model, Precision};
+use lvqkit_io::{DecimalMark, Format, ReadOptions, Reader, Source, Table};
+
+use crate::console::{self, Failure, Outcome};
+
+/// A parser for one of the library's named choices.
+pub fn one_of<T: Copy + Send + Sync + 'static>(
+    all: &'static [T],
+    name: fn(T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(all.iter().map(|&choice| name(choice)))
+        .map(move |given| all.iter().copied().find(|&choice| name(choice) == given).unwrap_or(all[0]))
+}
+
+macro_rules! choices {
+    ($type:ty) => {
+        $crate::flags::one_of(<$type>::ALL, <$type>::name)
+    };
+}
+pub(crate) use choices;
+
+#[derive(Args)]
+#[command(next_help_heading = "Every command")]
+pub struct Common {
+    /// Print one JSON object
+    #[arg(long, global = true, display_order = 900)]
+    pub json: bool,
+    /// Fixes every result
+    #[arg(long, global = true, default_value_t = 0, value_name = "N", display_order = 901)]
+    pub seed: u64,
+    /// Changes no result [default: one for each core]
+    #[arg(long, global = true, value_name = "N", display_order = 902)]
+    pub threads: Option<std::num::NonZeroUsize>,
+    /// The numbers to compute in
+    #[arg(long, global = true, default_value = "f64", value_parser = choices!(Precision), display_order = 903)]
+    pub precision: Precision,
+}
+
+impl Common {
+    pub fn threads(&self) -> usize {
+        self.threads.map_or(0, usize::from)
+    }
+
+    pub fn load(&self, path: &Path) -> Outcome<Model> {
+        let model = if path == Path::new("-") {
+            let text = std::io::read_to_string(std::io::stdin())
+                .map_err(|cause| Failure::Input(format!("standard input: cannot read the model: {cause}")))?;
+            Model::from_json(&text).map_err(|error| error.in_file("standard input"))?
+        } else {
+            Model::load(path)?
+        };
+        Ok(model.with_threads(self.threads()).with_precision(self.precision))
+    }
+}
+
+fn delimiter(text: &str) -> Result<u8, &'static str> {
+    match (text, text.as_bytes()) {
+        ("comma", _) => Ok(b','),
+        ("semicolon", _) => Ok(b';'),
+        ("tab" | "\\t", _) => Ok(b'\t'),
+        ("space", _) => Ok(b' '),
+        (_, &[byte]) if !b"\"\r\n".contains(&byte) => Ok(byte),
+        _ => Err("give comma, semicolon, tab, space, or one ASCII character"),
+    }
+}
+
+fn decimal(text: &str) -> Result<DecimalMark, &'static str> {
+    match text {
+        "point" | "." => Ok(DecimalMark::Point),
+        "comma" | "," => Ok(DecimalMark::Comma),
+        _ => Err("give point or comma"),
+    }
+}
+
+#[derive(Args)]
+#[command(
+    next_help_heading = "Reading the table (columns by name, by position from 1, or as a range such as 850..900)"
+)]
+pub struct TableFlags {
+    /// The column of the classes
+    #[arg(long, value_name = "COLUMN")]
+    label: Option<String>,
+    /// Columns to leave out
+    #[arg(long, value_name = "COLUMNS")]
+    ignore: Vec<String>,
+    /// The column that says which rows belong together, such as one patient's
+    #[arg(long, value_name = "COLUMN")]
+    group: Option<String>,
+    /// The column of the rows' weights
+    #[arg(long, value_name = "COLUMN")]
+    weight: Option<String>,
+    /// Columns that identify a row; predictions repeat them
+    #[arg(long, value_name = "COLUMNS")]
+    id: Vec<String>,
+    /// Columns whose values are categories
+    #[arg(long, value_name = "COLUMNS")]
+    categorical: Vec<String>,
+    /// Columns that are measurements, whatever their names suggest
+    #[arg(long, value_name = "COLUMNS")]
+    numeric: Vec<String>,
+    /// How to read cells such as <0.5
+    #[arg(long, value_name = "HOW", value_parser = choices!(BelowLimit))]
+    below_limit: Option<BelowLimit>,
+    /// The spellings of a missing cell, in place of the usual ones
+    #[arg(long, value_name = "WORDS", value_delimiter = ',', allow_hyphen_values = true)]
+    missing: Option<Vec<String>>,
+    /// The kind of file
+    #[arg(long, value_parser = choices!(Format))]
+    format: Option<Format>,
+    /// The sheet of a workbook, or the arrays of an .npz
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+    /// comma, semicolon, tab, space, or one character
+    #[arg(long, value_parser = delimiter)]
+    delimiter: Option<u8>,
+    /// The decimal mark: point or comma
+    #[arg(long, value_name = "MARK", value_parser = decimal)]
+    decimal: Option<DecimalMark>,
+    /// Such as utf-8, windows-1252 or gbk
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
+    /// Whether the first row names the columns
+    #[arg(long, value_name = "yes|no", hide_possible_values = true, value_parser = clap::builder::BoolishValueParser::new())]
+    header: Option<bool>,
+    /// The lines before the table
+    #[arg(long, value_name = "N")]
+    skip: Option<usize>,
+}
+
+impl TableFlags {
+    pub fn options(&self) -> ReadOptions {
+        let mut options = ReadOptions::default();
+        macro_rules! copy {
+            ($($field:ident)*) => { $(options.$field.clone_from(&self.$field);)* };
+        }
+        copy!(label ignore group weight id categorical numeric below_limit missing format sheet delimiter decimal encoding header skip);
+        options
+    }
+}
+
+/// A saved model, and a table to apply it to.
+#[derive(Args)]
+pub struct ModelAndData {
+    /// The model file
+    pub model: PathBuf,
+    /// The table: a file, - for standard input, or builtin:iris, builtin:wine or builtin:wdbc
+    pub data: PathBuf,
+    #[command(flatten)]
+    pub table: TableFlags,
+}
+
+impl ModelAndData {
+    pub fn paths(&self) -> [&Path; 2] {
+        [&self.model, &self.data]
+    }
+
+    pub fn open(&self, common: &Common) -> Outcome<(Model, Reader)> {
+        let model = common.load(&self.model)?;
+        let reader = Reader::open(&Source::new(&self.data)?, &model, &self.table.options())?;
+        Ok((model, reader))
+    }
+
+    pub fn labelled(&self, common: &Common) -> Outcome<(Model, Table)> {
+        let (model, reader) = self.open(common)?;
+        Ok((model, reader.labelled().inspect(console::notices_of)?))
+    }
+}
+
+#[derive(Args)]
+pub struct EnsembleFlags {
+    /// What happens to the metric in a draw [default: dropconnect]
+    #[arg(long, value_name = "KIND", value_parser = choices!(DisturbanceKind))]
+    disturb: Option<DisturbanceKind>,
+    /// The number of disturbed models [default: 1000]
+    #[arg(long, value_name = "T")]
+    draws: Option<usize>,
+    /// The noise's standard deviation, relative to each entry [default: 0.01]
+    #[arg(long, value_name = "ETA")]
+    noise: Option<f64>,
+}
+
+impl EnsembleFlags {
+    pub fn is_given(&self) -> bool {
+        self.disturb.is_some() || self.draws.is_some() || self.noise.is_some()
+    }
+
+    pub fn kind(&self) -> DisturbanceKind {
+        self.disturb.unwrap_or(DisturbanceKind::DropConnect)
+    }
+
+    pub fn draws(&self) -> usize {
+        self.draws.unwrap_or(1000)
+    }
+
+    pub fn at(&self, p: f64, seed: u64) -> Outcome<Disturbance> {
+        if self.noise.is_some() && self.kind() != DisturbanceKind::Noise {
+            return Err(Failure::Input("--noise has no effect without --disturb noise".to_owned()));
+        }
+        Ok(self
+            .noise
+            .into_iter()
+            .fold(Disturbance::new(self.kind(), p).draws(self.draws()).seed(seed), Disturbance::noise))
+    }
+}
+
+/// The positive one of two classes: as named, as calibrated, or else the second.
+pub fn positive_class(model: &Model, named: Option<&str>) -> Outcome<Option<usize>> {
+    let classes = model.classes();
+    match named.or(model.calibration().and_then(|calibration| calibration.positive())) {
+        None => Ok((classes.len() == 2).then_some(1)),
+        Some(_) if classes.len() != 2 => {
+            Err(Failure::Input(format!("--positive needs two classes, but the model has {}", classes.len())))
+        }
+        Some(name) => match classes.iter().position(|class| class == name) {
+            None => Err(Failure::Input(format!(
+                "--positive is {name:?}, but the classes are {}",
+                lvqkit::internal::listing(classes)
+            ))),
+            found => Ok(found),
+        },
+    }
+}

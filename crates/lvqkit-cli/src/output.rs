@@ -1,0 +1,56 @@
+//! Output files: never an input, and whole or not at all.
+
+use std::path::Path;
+
+use lvqkit::internal::WholeFile;
+use serde_json::Value;
+
+use crate::console::{Failure, Outcome};
+
+/// Checks, before any long work, that the file can be written and is none of the others.
+pub fn reserve(output: Option<impl AsRef<Path>>, others: &[&Path]) -> Outcome {
+    let Some(output) = output else { return Ok(()) };
+    let output = output.as_ref();
+    if output == Path::new("-") {
+        return Err(Failure::Input("an output file needs a name; - stands for standard input only".to_owned()));
+    }
+    let is_standard_input =
+        || same_file::Handle::stdin().ok().zip(same_file::Handle::from_path(output).ok()).is_some_and(|(a, b)| a == b);
+    let is_same = |other: &&Path| {
+        output.is_file()
+            && if *other == Path::new("-") {
+                is_standard_input()
+            } else {
+                other.is_file() && same_file::is_same_file(output, other).unwrap_or(false)
+            }
+    };
+    if others.iter().any(is_same) {
+        return Err(Failure::Input(format!(
+            "the output {} is also an input, and would replace it\n  help: choose another name",
+            output.display()
+        )));
+    }
+    // Opening a pipe just to try it would end its reader.
+    if !output.exists() || output.is_file() || output.is_dir() {
+        WholeFile::create(output)?;
+    }
+    Ok(())
+}
+
+pub fn write(path: &Path, text: &str) -> Outcome {
+    Ok(WholeFile::create(path)?.finish(text.as_bytes())?)
+}
+
+/// An array as nested lists.
+pub fn nested(array: ndarray::ArrayViewD<f64>) -> Value {
+    if array.ndim() == 0 { array.first().copied().into() } else { array.outer_iter().map(nested).collect() }
+}
+
+/// The names of the id columns, changed where one of our own columns has the name.
+pub fn id_headers(ids: &[String], ours: &[String]) -> Vec<String> {
+    let free = |id: &String| {
+        std::iter::successors(Some(id.clone()), |name| Some(format!("input_{name}")))
+            .find(|name| !ours.contains(name) && (name == id || !ids.contains(name)))
+    };
+    ids.iter().filter_map(free).collect()
+}

@@ -1,0 +1,211 @@
+//! The flags of a fit, and their way into the library's settings.
+
+use std::path::Path;
+use std::str::FromStr;
+
+use clap::Args;
+use lvqkit::{
+    BatchSize, Cost, GradientMethod, Init, LayerActivation, Lvq, MetricPer, Model, ModelKind, Optimizer, Scale,
+    Schedule, Transform,
+};
+
+use crate::console::{Failure, Outcome};
+use crate::flags::{Common, choices};
+
+fn batch_size(text: &str) -> Result<BatchSize, &'static str> {
+    if text == "all" {
+        Ok(BatchSize::All)
+    } else {
+        text.parse().map(BatchSize::Rows).map_err(|_| "give a number of rows, or all")
+    }
+}
+
+/// `a=3,b=1`. A class may have commas and equals signs of its own.
+fn by_class<V: FromStr>(flag: &str, text: &str, example: &str) -> Outcome<Vec<(String, V)>> {
+    let (mut pairs, mut pending) = (Vec::new(), Vec::new());
+    for piece in text.split(',') {
+        pending.push(piece);
+        if let Some((class, value)) = pending
+            .join(",")
+            .rsplit_once('=')
+            .and_then(|(class, value)| Some((class.trim().to_owned(), value.trim().parse().ok()?)))
+        {
+            pairs.push((class, value));
+            pending.clear();
+        } else if piece.contains('=') {
+            break;
+        }
+    }
+    if pending.is_empty() {
+        Ok(pairs)
+    } else {
+        Err(Failure::Input(format!("{flag} cannot be {text:?}\n  help: give {example}")))
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Steps")]
+pub struct StepFlags {
+    /// [default: lbfgs, or adam with --dropconnect or --dropout]
+    #[arg(long, value_parser = choices!(Optimizer))]
+    optimizer: Option<Optimizer>,
+    /// The most passes over the rows; 0 gives the start [default: 150 for lbfgs]
+    #[arg(long, value_name = "N")]
+    epochs: Option<usize>,
+    /// For sgd, adam, adadelta and Kohonen's rules
+    #[arg(long, value_name = "RATE")]
+    learning_rate: Option<f64>,
+    /// Rows in a step, or all [default: 32]
+    #[arg(long, value_name = "N", value_parser = batch_size)]
+    batch_size: Option<BatchSize>,
+    /// How the rate falls [default: constant, but linear for Kohonen's rules]
+    #[arg(long, value_parser = choices!(Schedule))]
+    schedule: Option<Schedule>,
+    /// For sgd [default: 0]
+    #[arg(long, value_name = "SHARE")]
+    momentum: Option<f64>,
+}
+
+/// Passes each given flag to the setter of the same name.
+macro_rules! set {
+    ($settings:ident from $flags:ident: $($name:ident)*) => {
+        $(if let Some(value) = $flags.$name.clone() {
+            $settings = $settings.$name(value);
+        })*
+    };
+}
+
+impl StepFlags {
+    pub fn is_given(&self) -> bool {
+        self.optimizer.is_some()
+            || self.epochs.is_some()
+            || self.learning_rate.or(self.momentum).is_some()
+            || self.batch_size.is_some()
+            || self.schedule.is_some()
+    }
+
+    pub fn apply(&self, mut settings: Lvq) -> Lvq {
+        set!(settings from self: optimizer epochs learning_rate batch_size schedule momentum);
+        settings
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Model")]
+pub struct TrainingFlags {
+    /// [default: gmlvq, or glvq with --distance]
+    #[arg(long, value_parser = choices!(ModelKind))]
+    model: Option<ModelKind>,
+    /// A count for each class, or a=3,b=1 [default: 1]
+    #[arg(long, value_name = "COUNT", allow_hyphen_values = true)]
+    prototypes: Option<String>,
+    /// The rows of the matrix [default: full rank]
+    #[arg(long, value_name = "R")]
+    rank: Option<usize>,
+    /// Keeps a matrix from collapsing to rank one [default: 0.05]
+    #[arg(long, value_name = "A")]
+    penalty: Option<f64>,
+    /// What has its own metric in a local model [default: prototype]
+    #[arg(long, value_name = "WHAT", value_parser = choices!(MetricPer))]
+    metric_per: Option<MetricPer>,
+    /// [default: margin]
+    #[arg(long, value_parser = choices!(Cost))]
+    cost: Option<Cost>,
+    /// sigmoid, identity, swish, softplus, or a formula in mu and b [default: sigmoid]
+    #[arg(long, value_name = "PHI", allow_hyphen_values = true)]
+    activation: Option<String>,
+    /// The activation's b [default: 10]
+    #[arg(long, value_name = "B")]
+    steepness: Option<f64>,
+    /// squared-euclidean, euclidean, manhattan, cosine, mahalanobis, kernel, or a formula in x and w
+    #[arg(long, allow_hyphen_values = true)]
+    distance: Option<String>,
+    /// A learned parameter of the formulas with its start: p=1.5, a[n]=1 or P[2,n]=random
+    #[arg(long, value_name = "NAME=START")]
+    param: Vec<String>,
+    /// The same, with a value for each prototype
+    #[arg(long, value_name = "NAME=START")]
+    local_param: Vec<String>,
+    /// The activation of mln's layer [default: identity]
+    #[arg(long, value_name = "G", value_parser = choices!(LayerActivation))]
+    projection_activation: Option<LayerActivation>,
+    /// What mln applies to each distance [default: identity]
+    #[arg(long, value_name = "G", value_parser = choices!(LayerActivation))]
+    response_activation: Option<LayerActivation>,
+    /// The window of lvq2.1 and lvq3 [default: 0.3]
+    #[arg(long, value_name = "V")]
+    window: Option<f64>,
+    /// The share of the rate at which lvq3 attracts two right prototypes [default: 0.1]
+    #[arg(long, value_name = "E")]
+    epsilon: Option<f64>,
+
+    /// [default: zscore]
+    #[arg(long, help_heading = "Training", value_parser = choices!(Scale))]
+    scale: Option<Scale>,
+    /// Applied before the scaling; snv standardises each row, for spectra
+    #[arg(long, help_heading = "Training", value_parser = choices!(Transform))]
+    transform: Option<Transform>,
+    /// kmeans, mean, sample, random, or a model file [default: kmeans]
+    #[arg(long, help_heading = "Training", value_name = "START")]
+    init: Option<String>,
+    /// balanced, or a=2,b=1
+    #[arg(long, help_heading = "Training", value_name = "WEIGHTS", allow_hyphen_values = true)]
+    class_weight: Option<String>,
+    /// A share of the rows to hold out for early stopping
+    #[arg(long, help_heading = "Training", value_name = "SHARE")]
+    validation: Option<f64>,
+    /// Epochs without a better held-out cost before training stops [default: 20]
+    #[arg(long, help_heading = "Training", value_name = "N")]
+    patience: Option<usize>,
+    /// The chance that an entry of the metric is 0 in a step
+    #[arg(long, help_heading = "Training", value_name = "P")]
+    dropconnect: Option<f64>,
+    /// The chance that an input is left out of a step
+    #[arg(long, help_heading = "Training", value_name = "P")]
+    dropout: Option<f64>,
+    /// [default: manual, or reverse for a formula]
+    #[arg(long, help_heading = "Training", value_name = "METHOD", value_parser = choices!(GradientMethod))]
+    gradient: Option<GradientMethod>,
+
+    #[command(flatten)]
+    steps: StepFlags,
+}
+
+impl TrainingFlags {
+    /// The model file that training starts from.
+    pub fn start_file(&self) -> Option<&Path> {
+        self.init.as_deref().filter(|init| init.parse::<Init>().is_err()).map(Path::new)
+    }
+
+    /// The settings, and the model that they start from.
+    pub fn settings(&self, common: &Common) -> Outcome<(Lvq, Option<Model>)> {
+        let mut settings =
+            self.steps.apply(Lvq::default().seed(common.seed).threads(common.threads()).precision(common.precision));
+        set!(settings from self: model rank penalty metric_per cost activation steepness distance projection_activation response_activation
+            window epsilon scale transform validation patience dropconnect dropout gradient);
+        settings = self.local_param.iter().fold(self.param.iter().fold(settings, Lvq::param), Lvq::local_param);
+        settings = match self.prototypes.as_deref().map(|text| (text, text.parse())) {
+            None => settings,
+            Some((_, Ok(count))) => settings.prototypes_per_class(count),
+            Some((text, _)) => {
+                settings.prototypes_by_class(by_class("--prototypes", text, "a count for each class, or a=3,b=1")?)
+            }
+        };
+        settings = match self.class_weight.as_deref() {
+            None => settings,
+            Some("balanced") => settings.balanced(),
+            Some(text) => settings.class_weight(by_class("--class-weight", text, "balanced, or a=2,b=1")?),
+        };
+        let Some(path) = self.start_file() else {
+            return Ok((self.init.iter().flat_map(|init| init.parse()).fold(settings, Lvq::init), None));
+        };
+        if !path.exists() {
+            return Err(Failure::Input(format!(
+                "--init {} is neither kmeans, mean, sample nor random, and there is no such model file",
+                path.display()
+            )));
+        }
+        let start = common.load(path)?;
+        Ok((settings.init_from(&start), Some(start)))
+    }
+}

@@ -1,0 +1,98 @@
+//! Excel and OpenDocument workbooks.
+
+use std::io::Cursor;
+
+use bytes::Bytes;
+use calamine::{Data, Reader, Sheets};
+use lvqkit::internal::listing;
+use lvqkit::{Error, ErrorKind, Result};
+
+use super::{Opened, guarded};
+use crate::numbers::unambiguous;
+use crate::{ReadOptions, bad_data, limits};
+
+/// The filled cells, each with its row and column, in reading order.
+type Cells = Vec<(usize, usize, String)>;
+
+fn text(value: &Data) -> String {
+    match value {
+        Data::Float(number) => unambiguous(*number),
+        Data::DateTime(moment) if !moment.is_duration() => match moment.to_ymd_hms_milli() {
+            (year, month, day, 0, 0, 0, _) => format!("{year}-{month:02}-{day:02}"),
+            (year, month, day, hour, minute, second, _) => {
+                format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+            }
+        },
+        Data::Bool(value) => value.to_string().to_uppercase(),
+        other => other.to_string(),
+    }
+}
+
+fn cells(book: &mut Sheets<Cursor<Bytes>>, sheet: &str) -> Result<Cells, calamine::Error> {
+    let mut cells = Vec::new();
+    if let Sheets::Xlsx(book) = book {
+        // Cell by cell: a whole range would take memory for all that lies between two far corners.
+        let mut reader = match book.worksheet_cells_reader(sheet) {
+            Err(calamine::XlsxError::NotAWorksheet(_)) => return Ok(cells),
+            reader => reader?,
+        };
+        while let Some(cell) = reader.next_cell()? {
+            let (row, column) = cell.get_position();
+            cells.push((row as usize, column as usize, text(&cell.get_value().clone().into())));
+        }
+    } else {
+        let range = book.worksheet_range(sheet)?;
+        let (top, left) = range.start().unwrap_or_default();
+        cells.extend(
+            range.used_cells().map(|(row, column, value)| (top as usize + row, left as usize + column, text(value))),
+        );
+    }
+    cells.retain(|(.., text)| !text.is_empty());
+    cells.sort_by_key(|&(row, column, _)| (row, column));
+    Ok(cells)
+}
+
+pub(super) fn open(bytes: Bytes, options: &ReadOptions) -> Result<Opened> {
+    let mut book = guarded("Excel or ODS", || calamine::open_workbook_auto_from_rs(Cursor::new(bytes)))?;
+    let sheets = book.sheet_names();
+    let help = format!("choose among {} with `sheet`", listing(&sheets));
+    let mut read =
+        |sheet: &String| guarded("Excel or ODS", || cells(&mut book, sheet)).map(|cells| (sheet.clone(), cells));
+    let (sheet, mut cells) = match &options.sheet {
+        Some(wanted) => {
+            let by_position = || sheets.get(wanted.parse::<usize>().ok()?.checked_sub(1)?);
+            let unknown = || Error::new(ErrorKind::Setting, format!("there is no sheet {wanted:?}")).with_help(&help);
+            read(sheets.iter().find(|sheet| *sheet == wanted).or_else(by_position).ok_or_else(unknown)?)?
+        }
+        None => {
+            // A sheet of notes has no table of numbers.
+            let numbers =
+                |cells: &Cells| cells.iter().filter(|(.., text)| crate::numbers::is_number(text)).take(6).count();
+            let mut filled = sheets.iter().map(read).collect::<Result<Vec<_>>>()?;
+            let most = filled.iter().map(|(_, cells)| numbers(cells)).max().unwrap_or(0);
+            filled.retain(|(_, cells)| !cells.is_empty() && numbers(cells) == most);
+            if filled.len() > 1 {
+                return Err(bad_data("several sheets hold a table").with_help(help));
+            }
+            filled.pop().ok_or_else(|| bad_data("every sheet is empty"))?
+        }
+    };
+    cells.retain(|&(row, ..)| row >= options.skip.unwrap_or(0));
+    let columns = cells.iter().map(|&(_, column, _)| column);
+    let columns = columns.clone().min().unwrap_or(0)..columns.max().map_or(0, |last| last + 1);
+    limits::check_size(cells.chunk_by(|a, b| a.0 == b.0).count(), columns.len())?;
+
+    let mut cells = cells.into_iter().peekable();
+    let records = Box::new(move |record: &mut csv::StringRecord| {
+        let Some(&(row, ..)) = cells.peek() else { return Ok(false) };
+        record.clear();
+        for column in columns.clone() {
+            let last = std::iter::from_fn(|| cells.next_if(|cell| (cell.0, cell.1) == (row, column))).last();
+            record.push_field(last.as_ref().map_or("", |(.., text)| text));
+        }
+        Ok(true)
+    });
+    let notice = (sheets.len() > 1 && options.sheet.is_none())
+        .then(|| format!("the sheet {sheet:?} is read; `sheet` chooses another"));
+    Ok(Opened { details: vec![("sheet", sheet)], notices: notice.into_iter().collect(), ..Opened::new(records, None) })
+}

@@ -1,0 +1,36 @@
+//! The limits on a table. Each is far above what users bring, and is checked before memory is spent on it.
+
+use lvqkit::Result;
+
+use crate::bad_data;
+
+pub(crate) const COLUMNS: usize = 1_000_000;
+pub(crate) const CELL_BYTES: usize = 100_000;
+pub(crate) const ROW_BYTES: usize = 64 << 20;
+/// Of a table that is held in memory.
+pub(crate) const CELLS: usize = 1_000_000_000;
+/// Of a workbook, an archive or standard input, which are held in memory as they are.
+pub(crate) const UNPACKED_BYTES: u64 = 4 << 30;
+/// No table packs this well, but a file made to exhaust memory does.
+const PACKING: u64 = 500;
+
+fn within(amount: u64, limit: u64, what: &str) -> Result<()> {
+    if amount <= limit { Ok(()) } else { Err(bad_data(format!("it is past the limit of {limit} {what}"))) }
+}
+
+pub(crate) fn check_size(rows: usize, columns: usize) -> Result<()> {
+    within(columns as u64, COLUMNS as u64, "columns")?;
+    within(rows.saturating_mul(columns) as u64, CELLS as u64, "cells in memory")
+}
+
+pub(crate) fn check_packing(unpacked: u64, packed: u64) -> Result<()> {
+    if unpacked <= (64 << 20).max(packed.saturating_mul(PACKING)) {
+        return Ok(());
+    }
+    Err(bad_data(format!("its unpacked size is past the limit of {PACKING} times the packed size"))
+        .with_help("if it really is a table, unpack it first"))
+}
+
+pub(crate) fn check_unpacked(bytes: u64) -> Result<()> {
+    within(bytes, UNPACKED_BYTES, "bytes of unpacked size")
+}

@@ -1,0 +1,89 @@
+//! The options that override each guess.
+
+use lvqkit::BelowLimit;
+
+/// A kind of table file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Format {
+    /// Delimited text.
+    Text,
+    /// An Excel or OpenDocument workbook.
+    Workbook,
+    /// Apache Parquet.
+    Parquet,
+    /// NumPy's `.npy` or `.npz`.
+    Numpy,
+    /// Weka's ARFF.
+    Arff,
+    /// LIBSVM's `label index:value …`.
+    Libsvm,
+}
+
+impl Format {
+    /// Every format.
+    pub const ALL: &[Self] = &[Self::Text, Self::Workbook, Self::Parquet, Self::Numpy, Self::Arff, Self::Libsvm];
+
+    /// A short lower-case name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Text => "text",
+            Self::Workbook => "workbook",
+            Self::Parquet => "parquet",
+            Self::Numpy => "numpy",
+            Self::Arff => "arff",
+            Self::Libsvm => "libsvm",
+        }
+    }
+}
+
+/// What stands before a number's fraction. The other mark then groups the thousands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DecimalMark {
+    /// 1,234.5
+    Point,
+    /// 1.234,5
+    Comma,
+}
+
+/// How to read a table. Whatever is left unset is worked out from the file.
+///
+/// Columns are named by their name, by their position from 1, or in lists also by a range such as
+/// `850..900`. A name wins over a position.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ReadOptions {
+    /// The kind of file.
+    pub format: Option<Format>,
+    /// The text encoding, by a label such as `gbk` or `windows-1252`.
+    pub encoding: Option<String>,
+    /// The byte between cells. A space stands for any run of spaces and tabs.
+    pub delimiter: Option<u8>,
+    /// The decimal mark.
+    pub decimal: Option<DecimalMark>,
+    /// Whether the first row of the table names the columns.
+    pub header: Option<bool>,
+    /// The lines before the table. If this is given, none is taken for a title.
+    pub skip: Option<usize>,
+    /// The sheet of a workbook, or the arrays of an `.npz` with commas between them.
+    pub sheet: Option<String>,
+    /// The spellings of a missing cell, in place of the usual ones. An empty cell is always missing.
+    pub missing: Option<Vec<String>>,
+    /// How to read cells such as `<0.5`.
+    pub below_limit: Option<BelowLimit>,
+    /// The column of the classes.
+    pub label: Option<String>,
+    /// The column that says which rows belong together.
+    pub group: Option<String>,
+    /// The column of the rows' weights.
+    pub weight: Option<String>,
+    /// Columns to leave out.
+    pub ignore: Vec<String>,
+    /// Columns that identify a row.
+    pub id: Vec<String>,
+    /// Columns whose values are categories.
+    pub categorical: Vec<String>,
+    /// Columns that are measurements, whatever their names suggest.
+    pub numeric: Vec<String>,
+}

@@ -1,0 +1,141 @@
+//! Where a table's bytes come from.
+
+use std::fs::File;
+use std::io::{self, Cursor, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use bytes::Bytes;
+use flate2::read::MultiGzDecoder;
+use lvqkit::{Error, Result};
+
+use crate::{bad_data, limits};
+
+const BUILTIN: [(&str, &str); 3] = [
+    ("iris", include_str!("../data/iris.csv")),
+    ("wine", include_str!("../data/wine.csv")),
+    ("wdbc", include_str!("../data/wdbc.csv")),
+];
+
+pub(crate) type Stream = Box<dyn Read>;
+
+/// A file, standard input, or bytes in memory. It may be packed with gzip.
+#[derive(Clone, Debug)]
+pub struct Source {
+    name: String,
+    place: Place,
+}
+
+#[derive(Clone, Debug)]
+enum Place {
+    File(PathBuf),
+    StandardInput,
+    Memory(Bytes),
+}
+
+pub(crate) fn unreadable(cause: &io::Error) -> Error {
+    match cause.get_ref().and_then(|inner| inner.downcast_ref::<Error>()) {
+        Some(ours) => ours.clone(),
+        None if cause.kind() == io::ErrorKind::UnexpectedEof => bad_data("the file is cut off"),
+        None => bad_data(format!("cannot read it: {cause}")),
+    }
+}
+
+/// The first bytes of a stream, until `is_enough` says so or it ends, and the whole stream again.
+pub(crate) fn peek(mut stream: Stream, is_enough: impl Fn(&[u8]) -> bool) -> Result<(Bytes, Stream)> {
+    let mut head = Vec::new();
+    loop {
+        let more = head.len().max(1 << 16) as u64;
+        if (&mut stream).take(more).read_to_end(&mut head).map_err(|cause| unreadable(&cause))? == 0 || is_enough(&head)
+        {
+            let head = Bytes::from(head);
+            return Ok((head.clone(), Box::new(Cursor::new(head).chain(stream))));
+        }
+    }
+}
+
+pub(crate) fn read_all(stream: impl Read) -> Result<Bytes> {
+    let mut bytes = Vec::new();
+    stream.take(limits::UNPACKED_BYTES + 1).read_to_end(&mut bytes).map_err(|cause| unreadable(&cause))?;
+    limits::check_unpacked(bytes.len() as u64).map(|()| bytes.into())
+}
+
+/// Calls `watch` with the bytes read so far, and fails if that does.
+pub(crate) struct Watched<R, F> {
+    inner: R,
+    total: u64,
+    watch: F,
+}
+
+impl<R: Read, F: FnMut(u64) -> Result<()>> Watched<R, F> {
+    pub fn new(inner: R, watch: F) -> Self {
+        Self { inner, total: 0, watch }
+    }
+}
+
+impl<R: Read, F: FnMut(u64) -> Result<()>> Read for Watched<R, F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let count = self.inner.read(buffer)?;
+        self.total += count as u64;
+        (self.watch)(self.total).map(|()| count).map_err(io::Error::other)
+    }
+}
+
+impl Source {
+    /// A path as the command line takes it: `-` is standard input, and `builtin:iris`, `builtin:wine`
+    /// and `builtin:wdbc` are embedded tables.
+    pub fn new(path: impl AsRef<Path>) -> Result<Self> {
+        let name = path.as_ref().display().to_string();
+        match name.strip_prefix("builtin:") {
+            Some(wanted) => match BUILTIN.iter().find(|(known, _)| *known == wanted) {
+                Some((_, text)) => Ok(Self::from_bytes(&name, *text)),
+                None => Err(bad_data(format!("there is no table {name}"))
+                    .with_help("there are builtin:iris, builtin:wine and builtin:wdbc")),
+            },
+            None if name == "-" => Ok(Self { name: "standard input".to_owned(), place: Place::StandardInput }),
+            None => Ok(Self { name, place: Place::File(path.as_ref().to_owned()) }),
+        }
+    }
+
+    /// The contents of a file, with a name for messages.
+    pub fn from_bytes(name: &str, bytes: impl Into<Vec<u8>>) -> Self {
+        Self { name: name.to_owned(), place: Place::Memory(bytes.into().into()) }
+    }
+
+    /// Its name in messages.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// The same bytes in a form that can be read twice.
+    pub(crate) fn repeatable(&self) -> Result<Self> {
+        match &self.place {
+            Place::Memory(_) => Ok(self.clone()),
+            Place::File(path) if path.is_file() => Ok(self.clone()),
+            _ => Ok(Self { name: self.name.clone(), place: Place::Memory(read_all(self.raw()?)?) }),
+        }
+    }
+
+    fn raw(&self) -> Result<Stream> {
+        Ok(match &self.place {
+            Place::File(path) => Box::new(File::open(path).map_err(|cause| unreadable(&cause))?),
+            Place::StandardInput => Box::new(io::stdin()),
+            Place::Memory(bytes) => Box::new(Cursor::new(bytes.clone())),
+        })
+    }
+
+    pub(crate) fn open(&self) -> Result<Stream> {
+        let (head, stream) = peek(self.raw()?, |_| true)?;
+        if !head.starts_with(&[0x1f, 0x8b]) {
+            return Ok(stream);
+        }
+        let packed = Arc::new(AtomicU64::new(0));
+        let counter = packed.clone();
+        let unpacked = MultiGzDecoder::new(Watched::new(stream, move |total| {
+            counter.store(total, Ordering::Relaxed);
+            Ok(())
+        }));
+        Ok(Box::new(Watched::new(unpacked, move |total| limits::check_packing(total, packed.load(Ordering::Relaxed)))))
+    }
+}

@@ -1,0 +1,120 @@
+//! A table, ready for the library.
+
+use lvqkit::{Columns, Dataset, Error, Result};
+use ndarray::Array2;
+
+/// A column of text, stored without a string for each cell.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Texts {
+    text: String,
+    ends: Vec<usize>,
+}
+
+impl Texts {
+    pub(crate) fn push(&mut self, cell: &str) {
+        self.text.push_str(cell);
+        self.ends.push(self.text.len());
+    }
+
+    /// The cell of a row, counted from 0.
+    pub fn get(&self, row: usize) -> Option<&str> {
+        Some(
+            &self.text
+                [row.checked_sub(1).map_or(Some(&0), |before| self.ends.get(before)).copied()?..*self.ends.get(row)?],
+        )
+    }
+
+    /// Every cell.
+    pub fn iter(&self) -> impl Iterator<Item = &str> + Clone {
+        (0..self.ends.len()).filter_map(|row| self.get(row))
+    }
+}
+
+impl<'a> FromIterator<&'a str> for Texts {
+    fn from_iter<I: IntoIterator<Item = &'a str>>(cells: I) -> Self {
+        let mut texts = Self::default();
+        cells.into_iter().for_each(|cell| texts.push(cell));
+        texts
+    }
+}
+
+/// The rows of a file, or a part of them.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Table {
+    /// The file's name in messages.
+    pub source: String,
+    /// The names of the features.
+    pub features: Vec<String>,
+    /// Their values, with NaN for a missing cell.
+    pub rows: Array2<f64>,
+    /// Each row's place among the file's rows, from 0.
+    pub positions: Vec<usize>,
+    /// The labels, as written; none if they were not asked for.
+    pub labels: Texts,
+    /// The columns that identify a row, by name.
+    pub ids: Vec<(String, Texts)>,
+    /// The groups.
+    pub groups: Option<Texts>,
+    /// The weights.
+    pub weights: Option<Vec<f64>>,
+    /// How the columns became the features.
+    pub columns: Columns,
+    /// What was guessed or left out, for the user to see.
+    pub notices: Vec<String>,
+}
+
+impl Table {
+    /// The labelled rows, as the library takes them.
+    pub fn dataset(&self) -> Result<Dataset<'_>> {
+        let build = || {
+            let mut data = Dataset::new(self.rows.view(), self.labels.iter())?
+                .feature_names(&self.features)?
+                .columns(self.columns.clone());
+            if let Some(groups) = &self.groups {
+                data = data.groups(groups.iter())?;
+            }
+            match &self.weights {
+                Some(weights) => data.row_weights(weights.clone()),
+                None => Ok(data),
+            }
+        };
+        build().map_err(|error| self.locate(error))
+    }
+
+    /// Makes an error about these rows name the file, and the row as the file counts it.
+    pub fn locate(&self, error: Error) -> Error {
+        if error.row().is_none() && error.kind() != lvqkit::ErrorKind::Data {
+            return error;
+        }
+        error.map_row(|row| self.positions.get(row).copied().unwrap_or(row)).in_file(&self.source)
+    }
+}
+
+/// An error about a table, with the file's name in front of its row and column.
+pub(crate) fn named(error: Error, source: &str) -> Error {
+    let text = error.to_string();
+    let message = text.split("\n  help: ").next().unwrap_or_default();
+    let renamed =
+        Error::new(error.kind(), format!("{source}{} {message}", if message.starts_with("row ") { ',' } else { ':' }));
+    error.help().into_iter().fold(renamed, Error::with_help)
+}
+
+pub(crate) fn unlabelled_notice(count: usize) -> Option<String> {
+    (count > 0).then(|| format!("rows without a label are left out: {count}"))
+}
+
+/// The one-hot features of a cell: all missing if it has none of the values.
+pub(crate) fn push_category(out: &mut Vec<f64>, values: &[String], cell: &str) -> bool {
+    let found = values.iter().position(|value| value == cell);
+    out.extend((0..values.len()).map(|at| found.map_or(f64::NAN, |found| f64::from(at == found))));
+    found.is_some()
+}
+
+/// A row's group or weight, which may not be missing.
+pub(crate) fn required<T>(value: Option<T>, row: usize, column: &str, role: &str) -> Result<T> {
+    value.ok_or_else(|| {
+        crate::bad_data(format!("row {}, column {column:?}: the {role} is missing", row + 1))
+            .with_help(format!("give every labelled row a {role}"))
+    })
+}
