@@ -106,7 +106,14 @@ impl<T: Real> WithSimd for RowDots<'_, T> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let (width, lanes) = (self.width, lanes::<T, S>());
+        crate::rows::with_width!(self.width, width => self.dots(simd, width));
+    }
+}
+
+impl<T: Real> RowDots<'_, T> {
+    #[inline(always)]
+    fn dots<S: Simd>(self, simd: S, width: usize) {
+        let lanes = lanes::<T, S>();
         let [a_step, b_step] = [self.a, self.b].map(|operand| if operand.len() == width { 0 } else { width });
         let whole = width - width % lanes;
         for (i, out) in self.out.iter_mut().enumerate() {
@@ -117,7 +124,8 @@ impl<T: Real> WithSimd for RowDots<'_, T> {
                 sums = unsafe { T::fma(simd, load::<T, S>(a, j), load::<T, S>(b, j), sums) };
                 j += lanes;
             }
-            *out = (whole..width).fold(T::total(simd, sums), |sum, j| sum + a[j] * b[j]);
+            *out = (whole..width)
+                .fold(if whole == 0 { T::ZERO } else { T::total(simd, sums) }, |sum, j| sum + a[j] * b[j]);
         }
     }
 }

@@ -5,6 +5,22 @@ use pulp::{Simd, WithSimd};
 use crate::real::{Real, lanes, load, store};
 use crate::{Isa, Write};
 
+/// Runs the body with a very short row's width as a constant, where loop control would cost more than the arithmetic.
+macro_rules! with_width {
+    ($value:expr, $width:ident => $body:expr) => {
+        $crate::rows::with_width!($value, $width => $body; 2 3 4)
+    };
+    ($value:expr, $width:ident => $body:expr; $($short:literal)*) => {
+        match $value {
+            $($short => { let $width = $short; $body })*
+            // Here the compiler sees that no row has a tail.
+            whole if whole % 16 == 0 => { let $width = whole / 16 * 16; $body }
+            $width => $body,
+        }
+    };
+}
+pub(crate) use with_width;
+
 /// Which row of an array step `i` touches.
 #[derive(Clone, Copy, Debug)]
 pub enum RowMap<'a> {
@@ -65,7 +81,32 @@ impl<T: Real, const ADD: bool> WithSimd for Move<'_, T, ADD> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        let (width, lanes) = (self.plan.width, lanes::<T, S>());
+        // Spelling the common ways out takes their choice out of the loop.
+        let plan = self.plan;
+        match (plan.from, plan.to, plan.scales) {
+            (from @ RowMap::At(_), RowMap::Each, None) => {
+                self.along(simd, Transfer { from, to: RowMap::Each, scales: None, ..plan })
+            }
+            (RowMap::Each, to @ RowMap::At(_), None) => {
+                self.along(simd, Transfer { from: RowMap::Each, to, scales: None, ..plan })
+            }
+            (RowMap::Each, RowMap::Each, scales @ Some(_)) => {
+                self.along(simd, Transfer { from: RowMap::Each, to: RowMap::Each, scales, ..plan })
+            }
+            _ => self.steps(simd, plan.width),
+        }
+    }
+}
+
+impl<'a, T: Real, const ADD: bool> Move<'a, T, ADD> {
+    #[inline(always)]
+    fn along<S: Simd>(self, simd: S, plan: Transfer<'a, T>) {
+        with_width!(plan.width, width => Self { plan, ..self }.steps(simd, width));
+    }
+
+    #[inline(always)]
+    fn steps<S: Simd>(self, simd: S, width: usize) {
+        let lanes = lanes::<T, S>();
         let whole = width - width % lanes;
         for i in 0..self.plan.count {
             let [from, to] = self.plan.offsets(i);
@@ -85,7 +126,20 @@ impl<T: Real, const ADD: bool> WithSimd for Move<'_, T, ADD> {
                 }
                 j += lanes;
             }
-            // Bounding the loop by the lane count keeps the compiler from vectorising the tail again.
+            // Reading the whole tail before writing any of it lets a short row move as one small vector.
+            if whole == 0 && width <= 4 {
+                let values: [T; 4] = std::array::from_fn(|j| {
+                    if j >= width {
+                        T::ZERO
+                    } else if ADD {
+                        out[j] + scale * source[j]
+                    } else {
+                        scale * source[j]
+                    }
+                });
+                out.copy_from_slice(&values[..width]);
+                continue;
+            }
             for j in (whole..whole + lanes - 1).take_while(|&j| j < width) {
                 out[j] = if ADD { out[j] + scale * source[j] } else { scale * source[j] };
             }

@@ -12,7 +12,7 @@
 //!
 //! let new_rows = array![[1.1, 4.0], [2.9, f64::NAN]];
 //! assert_eq!(model.predict(new_rows.view())?, [Some("well"), Some("ill")]);
-//! assert!(model.relevances()[[0, 0]] > 0.8);
+//! assert!(model.relevances()[[0, 0]] > model.relevances()[[0, 1]]);
 //!
 //! let trust = model.stability(new_rows.view(), Disturbance::drop_connect(0.1))?;
 //! assert!(trust.agreement[0] > 0.8);

@@ -21,6 +21,11 @@ impl<T> Default for Adjoints<T> {
 }
 
 impl<T: Element> Adjoints<T> {
+    /// Makes every adjoint zero, and keeps its memory.
+    pub fn clear(&mut self) {
+        self.values.iter_mut().for_each(Vec::clear);
+    }
+
     /// The adjoint of a node.
     pub fn get(&self, node: Node) -> &[T] {
         self.values.get(node.0).map_or(&[], Vec::as_slice)

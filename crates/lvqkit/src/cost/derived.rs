@@ -6,8 +6,8 @@ use lvqkit_kernel::TILE;
 
 use super::contest::Contest;
 use super::samples::LabelledBlock;
-use super::{Method, Request, Rule, Score, Task};
-use crate::float::{Float, wide_sum};
+use super::{Method, Request, Rule, Score};
+use crate::float::{Float, room, wide_sum};
 use crate::network::graph::{CostGraph, input};
 use crate::network::{Metric, Network};
 use crate::search::{Geometry, fill_gaps};
@@ -164,6 +164,7 @@ impl<T: Float> Method<T> for Derived<T> {
         let row_size = self.routes.iter().map(|route| route.program.row_size()).max().unwrap_or(1);
         let wanted = match self.rule {
             Rule::Reverse if network.metrics > 1 => 12 * TILE,
+            Rule::Reverse if row_size <= 64 => 6 * TILE,
             Rule::Reverse => 3 * TILE,
             // These repeat the hoisted work for each block.
             _ => 16 * TILE,
@@ -254,17 +255,23 @@ impl<T: Float> Method<T> for Derived<T> {
         Ok(score)
     }
 
-    fn finish(&self, _: &Geometry<T>, tasks: &mut [Task<Sums<T>>], gradient: &mut [f64]) {
-        for (way, Route { program, hoisted, .. }) in self.routes.iter().enumerate() {
-            let (Rule::Reverse, Some(hoisted)) = (self.rule, hoisted) else { continue };
-            let mut total = Adjoints::default();
-            tasks.iter_mut().for_each(|task| program.hand_over(&mut task.sums.adjoints[way], &mut total));
-            program.finish(hoisted, &mut total, |offset, part| add_at(gradient, offset, part));
+    fn merge(&self, total: &mut Sums<T>, part: &mut Sums<T>) {
+        for (way, route) in self.routes.iter().enumerate() {
+            route.program.hand_over(&mut part.adjoints[way], &mut total.adjoints[way]);
         }
-        for task in tasks {
-            add_at(gradient, 0, &task.sums.flat);
-            task.sums.flat.clear();
+        add_at(room(&mut total.flat, part.flat.len()), 0, &part.flat);
+        part.flat.clear();
+    }
+
+    fn finish(&self, _: &Geometry<T>, sums: &mut Sums<T>, gradient: &mut [f64]) {
+        for (Route { program, hoisted, .. }, adjoints) in self.routes.iter().zip(&mut sums.adjoints) {
+            if let (Rule::Reverse, Some(hoisted)) = (self.rule, hoisted) {
+                program.finish(hoisted, adjoints, |offset, part| add_at(gradient, offset, part));
+                adjoints.clear();
+            }
         }
+        add_at(gradient, 0, &sums.flat);
+        sums.flat.clear();
     }
 }
 

@@ -8,7 +8,7 @@ use lvqkit_kernel::{Isa, Pairs, PullExtra, RowMap, Strided, TILE, Transfer, Writ
 
 use super::contest::Contest;
 use super::samples::LabelledBlock;
-use super::{Method, Request, Score, Task};
+use super::{Method, Request, Score};
 use crate::float::{Float, add_scaled, room};
 use crate::network::{Loss, Metric, Network, Phi};
 use crate::search::{Block, Geometry, fill_gaps};
@@ -103,19 +103,19 @@ impl<T: Float> Method<T> for Manual {
         Ok(Score { cost, accuracy })
     }
 
-    fn finish(&self, geometry: &Geometry<T>, tasks: &mut [Task<Sums<T>>], gradient: &mut [f64]) {
-        let Some((Task { sums: total, .. }, others)) = tasks.split_first_mut() else { return };
-        for Task { sums, .. } in others {
-            for (total, part) in [
-                (&mut total.pulls, &mut sums.pulls),
-                (&mut total.metric, &mut sums.metric),
-                (&mut total.rest, &mut sums.rest),
-            ] {
-                add_scaled(room(total, part.len()), T::of(1.0), part);
-                part.clear();
-            }
-            total.temperature += std::mem::take(&mut sums.temperature);
+    fn merge(&self, total: &mut Sums<T>, part: &mut Sums<T>) {
+        for (total, part) in [
+            (&mut total.pulls, &mut part.pulls),
+            (&mut total.metric, &mut part.metric),
+            (&mut total.rest, &mut part.rest),
+        ] {
+            add_scaled(room(total, part.len()), T::of(1.0), part);
+            part.clear();
         }
+        total.temperature += std::mem::take(&mut part.temperature);
+    }
+
+    fn finish(&self, geometry: &Geometry<T>, total: &mut Sums<T>, gradient: &mut [f64]) {
         total.write(geometry, gradient);
         [&mut total.pulls, &mut total.metric, &mut total.rest].into_iter().for_each(Vec::clear);
         total.temperature = 0.0;

@@ -2,6 +2,7 @@
 
 mod contest;
 mod derived;
+mod ledger;
 mod manual;
 mod samples;
 
@@ -16,6 +17,7 @@ use crate::network::Network;
 use crate::search::Geometry;
 use crate::threads::Threads;
 use crate::{Error, ErrorKind, GradientMethod, Result};
+use ledger::Ledger;
 pub(crate) use samples::Samples;
 use samples::{Gathered, LabelledBlock};
 
@@ -26,10 +28,11 @@ pub(crate) struct Score {
     pub accuracy: f64,
 }
 
-impl std::ops::AddAssign for Score {
-    fn add_assign(&mut self, other: Self) {
-        self.cost += other.cost;
-        self.accuracy += other.accuracy;
+impl std::ops::Add for Score {
+    type Output = Self;
+
+    fn add(self, other: Self) -> Self {
+        Self { cost: self.cost + other.cost, accuracy: self.accuracy + other.accuracy }
     }
 }
 
@@ -100,7 +103,7 @@ pub(crate) fn cost_function<T: Float>(
         samples: Arc<Samples<T>>,
         threads: Arc<Threads>,
     ) -> Box<dyn CostFunction> {
-        Box::new(Engine { method, geometry, samples, threads, workers: Vec::new(), tasks: Vec::new() })
+        Box::new(Engine { method, geometry, samples, threads, workers: Vec::new(), ledger: Ledger::new() })
     }
     let geometry = Geometry::new(network)?;
     match rule {
@@ -129,14 +132,10 @@ trait Method<T>: Send + Sync + 'static {
         scratch: &mut Self::Scratch,
         sums: Option<&mut Self::Sums>,
     ) -> Result<Score>;
-    /// Adds the tasks' sums, in their order, to the gradient, and empties them.
-    fn finish(&self, geometry: &Geometry<T>, tasks: &mut [Task<Self::Sums>], gradient: &mut [f64]);
-}
-
-#[derive(Default)]
-struct Task<S> {
-    sums: S,
-    outcome: Option<Result<Score>>,
+    /// Adds `part` to `total`, and empties it.
+    fn merge(&self, total: &mut Self::Sums, part: &mut Self::Sums);
+    /// Adds the sums to the gradient, and empties them.
+    fn finish(&self, geometry: &Geometry<T>, sums: &mut Self::Sums, gradient: &mut [f64]);
 }
 
 struct Engine<T, M: Method<T>> {
@@ -145,7 +144,7 @@ struct Engine<T, M: Method<T>> {
     samples: Arc<Samples<T>>,
     threads: Arc<Threads>,
     workers: Vec<(Gathered<T>, M::Scratch)>,
-    tasks: Vec<Task<M::Sums>>,
+    ledger: Ledger<M::Sums>,
 }
 
 /// How many tasks share the rows. It depends on the problem alone, so the order of every sum does
@@ -157,56 +156,42 @@ fn task_count(network: &Network, rows: usize) -> usize {
 }
 
 impl<T: Float, M: Method<T>> CostFunction for Engine<T, M> {
-    fn evaluate(&mut self, parameters: &[f64], request: Request, gradient: Option<&mut [f64]>) -> Result<Score> {
+    fn evaluate(&mut self, parameters: &[f64], request: Request, mut gradient: Option<&mut [f64]>) -> Result<Score> {
         let rows = request.rows.map_or(self.samples.len(), <[u32]>::len);
         self.geometry.set(parameters, rows >= 8 * self.geometry.network.features, &self.threads);
         self.method.prepare(&self.geometry, parameters);
 
-        let Self { method, geometry, samples, threads, workers, tasks } = self;
+        let Self { method, geometry, samples, threads, workers, ledger } = self;
         let (count, block_rows, wants_gradient) =
             (task_count(&geometry.network, rows), method.block_rows(&geometry.network), gradient.is_some());
-        tasks.resize_with(tasks.len().max(count), Task::default);
-        let boundary = |task: usize| (task * rows.div_ceil(TILE) / count * TILE).min(rows);
-        threads.for_each_with(
-            workers,
-            tasks[..count].iter_mut().enumerate(),
-            |(gathered, scratch), (position, task)| {
-                let mut total = Score::default();
-                let outcome = samples.for_each_block(
-                    request.rows,
-                    boundary(position)..boundary(position + 1),
-                    block_rows,
-                    gathered,
-                    |block| {
-                        request.check_stop()?;
-                        total += method.add_block(
-                            geometry,
-                            block,
-                            request,
-                            scratch,
-                            wants_gradient.then_some(&mut task.sums),
-                        )?;
-                        Ok(())
-                    },
-                );
-                task.outcome = Some(outcome.map(|()| total));
-            },
-        );
 
-        let mut total = Score::default();
-        if let Err(error) = tasks[..count]
-            .iter_mut()
-            .filter_map(|task| task.outcome.take())
-            .try_for_each(|outcome| outcome.map(|score| total += score))
-        {
-            tasks.clear();
-            return Err(error);
-        }
+        let boundary = |task: usize| (task * rows.div_ceil(TILE) / count * TILE).min(rows);
+        threads.for_each_with(workers, 0..count, |(gathered, scratch), task| {
+            let (mut score, mut sums) = (Score::default(), ledger.blank(threads.count()));
+            let outcome = samples.for_each_block(
+                request.rows,
+                boundary(task)..boundary(task + 1),
+                block_rows,
+                gathered,
+                |block| {
+                    request.check_stop()?;
+                    score = score
+                        + method.add_block(geometry, block, request, scratch, wants_gradient.then_some(&mut sums))?;
+                    Ok(())
+                },
+            );
+            ledger.enter(task, outcome.map(|()| score), sums, |total, part| method.merge(total, part));
+        });
+        let total = ledger.close(|sums| {
+            if let Some(gradient) = gradient.as_deref_mut() {
+                gradient.fill(0.0);
+                method.finish(geometry, sums, gradient);
+            }
+        })?;
+
         // The weights average 1 over all rows, so a batch's count stands for its expected weight.
         let share = 1.0 / rows as f64;
         if let Some(gradient) = gradient {
-            gradient.fill(0.0);
-            method.finish(geometry, &mut tasks[..count], gradient);
             gradient.iter_mut().for_each(|entry| *entry *= share);
             if !gradient.iter().fold(true, |finite, entry| finite & entry.is_finite()) {
                 let help = "check the formulas' domains, or try `scale` zscore and `precision` f64";

@@ -63,17 +63,17 @@ pub struct PathReport {
 /// On a large problem the reference covers a sample of the entries and rows, which includes the
 /// largest entries. Times and memory are always for the whole.
 #[derive(Debug)]
-pub struct Comparison<'a> {
+pub struct Comparison<'a, 'rows> {
     model: &'a Model,
-    data: &'a Dataset<'a>,
+    data: &'a Dataset<'rows>,
     rows: Vec<u32>,
     entries: Vec<usize>,
     reference: Vec<f64>,
 }
 
-impl<'a> Comparison<'a> {
+impl<'a, 'rows> Comparison<'a, 'rows> {
     /// Computes the reference. The seed picks the sample.
-    pub fn new(model: &'a Model, data: &'a Dataset<'a>, seed: u64) -> Result<Self> {
+    pub fn new(model: &'a Model, data: &'a Dataset<'rows>, seed: u64) -> Result<Self> {
         let mut guide = model.probe_in(Precision::F64, data, Rule::Reverse)?;
         let (size, all_rows) = (model.parameters.len(), guide.cost.rows());
         let [once, per_row] = model.network.cost_graph(model.network.bias_range().is_empty())?.program.operations();
@@ -118,6 +118,11 @@ impl<'a> Comparison<'a> {
         self.rows.len()
     }
 
+    /// One method's largest difference from the reference, over the reference's largest entry.
+    pub fn error(&self, method: GradientMethod) -> Result<f64> {
+        Ok(relative_error(&self.sample(&mut self.model.gradient_probe(self.data, method)?)?, &self.reference))
+    }
+
     /// Measures one method, in the model's [precision](Model::with_precision). A library cannot count
     /// memory, so `meter` must run the work that it is given, and return the peak of what that allocated.
     pub fn measure(
@@ -128,7 +133,7 @@ impl<'a> Comparison<'a> {
         with_precision!(self.model.precision, T => {
             let samples = self.model.samples::<T>(self.data)?;
             let mut probe = self.model.probe_on(&samples, method.into())?;
-            let error = relative_error(&self.sample(&mut probe)?, &self.reference);
+            let error = self.error(method)?;
             let expected = if probe.rule.grows_with_parameters() { probe.expected_seconds()? } else { 0.0 };
             let is_estimate = expected > LONGEST_TRIAL;
 

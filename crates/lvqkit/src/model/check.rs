@@ -44,6 +44,17 @@ impl Contents {
             network.cost_graph(false).map_err(|error| fault("activation", format!("is wrong: {error}")))?;
         }
 
+        for (key, range) in [
+            ("prototypes", network.prototype_range()),
+            (if self.omega.is_some() { "omega" } else { "relevances" }, network.metric_range()),
+        ] {
+            ensure(
+                parameters[range].iter().all(|value| value.abs() <= 1e150),
+                key,
+                "has a number past the limit of 1e150",
+            )?;
+        }
+
         let preprocess = self.preprocess()?;
         let mut model = Model::new(network, parameters, self.features, self.classes, preprocess);
         (model.temperature, model.columns, model.training, model.calibration) =

@@ -17,15 +17,13 @@ pub(super) struct Chart {
     basis: Option<[Vec<f64>; 2]>,
     /// A free prototype is the model's over this.
     prototype_unit: f64,
-    /// The norm of each free metric.
-    radius: f64,
 }
 
 impl Chart {
-    pub fn new(network: &Network, basis: Option<&[f64]>, prototype_unit: f64, radius: f64) -> Self {
+    pub fn new(network: &Network, basis: Option<&[f64]>, prototype_unit: f64) -> Self {
         let n = network.features;
         let basis = basis.map(|basis| [basis.to_vec(), transposed(basis, [basis.len() / n, n])]);
-        Self { network: network.clone(), basis, prototype_unit, radius }
+        Self { network: network.clone(), basis, prototype_unit }
     }
 
     /// The length of a row of a free metric.
@@ -81,11 +79,11 @@ impl Chart {
         free
     }
 
-    /// Brings each metric back to its norm, which changes no cost but keeps a step's length meaningful.
+    /// Brings each metric back to unit norm, which changes no cost but keeps a step's length meaningful.
     pub fn normalise(&self, free: &mut [f64]) {
         let (range, size) = self.metrics();
         for metric in free[range].chunks_mut(size) {
-            let factor = self.radius / dot(metric, metric).sqrt();
+            let factor = 1.0 / dot(metric, metric).sqrt();
             metric.iter_mut().for_each(|entry| *entry *= factor);
         }
     }
@@ -187,7 +185,7 @@ mod tests {
             response: LayerActivation::Identity,
             loss: Loss::Likelihood,
         };
-        Chart::new(&network, basis, 4.0, 2.0)
+        Chart::new(&network, basis, 4.0)
     }
 
     #[test]

@@ -70,12 +70,7 @@ fn optimise<T: Float>(
     // units of the rows' spread, so that their defaults suit unscaled features too.
     let is_plain = matches!(plan.optimizer, None | Some(Optimizer::Sgd));
     let unit = if is_plain { 1.0 } else { table.spread.log2().round().exp2() };
-    let chart = Chart::new(
-        network,
-        basis,
-        unit,
-        super::tuning("RADIUS", 1.0) * (network.rank().max(1) as f64).powf(super::tuning("POWER", 0.0)),
-    );
+    let chart = Chart::new(network, basis, unit);
     let position = chart.free(start);
 
     let largest = |values: &[f64]| values.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));

@@ -32,10 +32,6 @@ use plan::Plan;
 use selection::{Part, Selection};
 use span::Span;
 
-pub(crate) fn tuning(name: &str, default: f64) -> f64 {
-    std::env::var(name).ok().and_then(|v| v.parse().ok()).unwrap_or(default)
-}
-
 /// The rows of a fit, in the model's units and as seen from `centre`.
 struct Table<T> {
     samples: Arc<Samples<T>>,

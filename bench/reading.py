@@ -1,0 +1,53 @@
+"""Time and memory of reading a large CSV, beside pandas."""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from harness import RELEASE, lvq, print_table
+
+# A child inherits its parent's peak memory until it starts, so a small go-between measures it.
+MEASURE = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+
+
+def seconds_and_megabytes(*arguments: object) -> tuple[float, float]:
+    """Of the whole command, at its best of three."""
+    command, times = [str(part) for part in (RELEASE / "lvq", *arguments)], []
+    for _ in range(3):
+        start = time.perf_counter()
+        subprocess.run(command, check=True, capture_output=True)
+        times.append(time.perf_counter() - start)
+    peak = int(subprocess.check_output([sys.executable, "-S", "-c", MEASURE, *command]))
+    return min(times), peak / (1e6 if sys.platform == "darwin" else 1e3)
+
+
+def pandas_seconds(path: Path) -> float:
+    start = time.perf_counter()
+    pd.read_csv(path)
+    return time.perf_counter() - start
+
+
+def reading(folder: Path) -> None:
+    def rows() -> Iterator[list[object]]:
+        rng, path, model = np.random.default_rng(0), folder / "large.csv", folder / "model.json"
+        for count in (100_000, 300_000, 1_000_000):
+            frame = pd.DataFrame(rng.standard_normal((count, 20)).round(6)).add_prefix("f")
+            frame["class"] = rng.choice(["a", "b", "c"], count)
+            frame.to_csv(path, index=False)
+            if not model.exists():
+                lvq("train", path, "--epochs", 0, "-o", model)
+            pandas = min(pandas_seconds(path) for _ in range(3))
+            seconds, megabytes = seconds_and_megabytes("data", path)
+            streaming = seconds_and_megabytes("predict", model, path, "-o", os.devnull)[1]
+            yield [f"{count:,}", pandas, seconds, pandas / seconds, megabytes, streaming]
+
+    heading = ["rows", "pandas, s", "lvq data, s", "times faster", "lvq data, MB", "lvq predict, MB"]
+    print_table("A CSV of 20 features and a label", heading, rows())

@@ -1,0 +1,51 @@
+//! Times one model on one table, on request, so that the benchmark can take turns with its rivals.
+//!
+//! Usage: `lvqkit-bench MODEL DATA`. Each line of input is `TASK PRECISION THREADS`, and is answered
+//! with the shortest time in seconds. A task is a gradient method, `predict`, or `stability:P`.
+
+use std::error::Error;
+use std::time::Instant;
+
+use lvqkit::{Disturbance, Model, Precision, Rows};
+use lvqkit_io::{ReadOptions, Reader, Source};
+
+/// As the baseline times itself: the best of at least three calls and a quarter of a second.
+fn shortest<T>(mut call: impl FnMut() -> lvqkit::Result<T>) -> lvqkit::Result<f64> {
+    let (began, mut times) = (Instant::now(), Vec::new());
+    while times.len() < 3 || began.elapsed().as_secs_f64() < 0.25 {
+        let start = Instant::now();
+        std::hint::black_box(call()?);
+        times.push(start.elapsed().as_secs_f64());
+    }
+    Ok(times.into_iter().fold(f64::INFINITY, f64::min))
+}
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let [_, model, data] = &std::env::args().collect::<Vec<_>>()[..] else {
+        return Err("give a model and a table".into());
+    };
+    let model = Model::load(model)?;
+    let table = Reader::open(&Source::new(data)?, &model, &ReadOptions::default())?.labelled()?;
+    let (data, single) = (table.dataset()?, table.rows.mapv(|value| value as f32));
+    for line in std::io::stdin().lines() {
+        let line = line?;
+        let [task, precision, threads] = line.split(' ').collect::<Vec<_>>()[..] else {
+            return Err("give a task, a precision and threads".into());
+        };
+        let precision: Precision = precision.parse()?;
+        let model = model.clone().with_precision(precision).with_threads(threads.parse()?);
+        let rows: Rows = if precision == Precision::F32 { single.view().into() } else { table.rows.view().into() };
+        let seconds = if let Some(p) = task.strip_prefix("stability:") {
+            let start = Instant::now();
+            model.stability(rows, Disturbance::drop_connect(p.parse()?))?;
+            start.elapsed().as_secs_f64()
+        } else if task == "predict" {
+            shortest(|| model.predict(rows))?
+        } else {
+            let mut probe = model.gradient_probe(&data, task.parse()?)?;
+            shortest(|| probe.gradient())?
+        };
+        println!("{seconds}");
+    }
+    Ok(())
+}

@@ -1,0 +1,10 @@
+//! The library's tests, in one program to keep linking short.
+
+mod common;
+mod contract;
+mod formulas;
+mod gradients;
+mod hard_cases;
+mod model_file;
+mod training;
+mod trust;

@@ -1,0 +1,68 @@
+"""Runs the built command in a scratch folder, as a user would."""
+
+import csv
+import io
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+ROOT = Path(__file__).resolve().parents[1]
+BINARY = Path(os.environ.get("LVQ", ROOT / "target" / "debug" / "lvq"))
+OPTIONAL_DATA = ROOT.parent / "shared" / "data"
+
+
+class Command:
+    def run(self, *arguments, code=0, **more):
+        done = subprocess.run([BINARY, *map(str, arguments)], capture_output=True, check=False, timeout=300, **more)
+        done.stdout, done.stderr = done.stdout.decode(), done.stderr.decode()
+        assert done.returncode == code, done.stderr
+        return done
+
+    def start(self, *arguments, **more):
+        return subprocess.Popen([BINARY, *map(str, arguments)], stdout=subprocess.PIPE, stderr=subprocess.PIPE, **more)
+
+    def json(self, *arguments, **more):
+        return json.loads(self.run(*arguments, "--json", **more).stdout)
+
+    def csv(self, *arguments, **more):
+        return list(csv.DictReader(io.StringIO(self.run(*arguments, **more).stdout)))
+
+    def error(self, *arguments):
+        done = self.run(*arguments, code=2)
+        assert done.stdout == ""
+        return done.stderr
+
+
+@pytest.fixture
+def lvq(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return Command()
+
+
+def embedded(name):
+    return pd.read_csv(ROOT / "crates" / "lvqkit-io" / "data" / f"{name}.csv")
+
+
+@pytest.fixture
+def wine():
+    return embedded("wine")
+
+
+@pytest.fixture
+def iris(lvq):
+    """The table, also saved as iris.csv, with its model as iris.json."""
+    frame = embedded("iris")
+    frame.to_csv("iris.csv", index=False)
+    lvq.run("train", "iris.csv", "-o", "iris.json")
+    return frame
+
+
+@pytest.fixture
+def shared():
+    if not OPTIONAL_DATA.exists():
+        pytest.skip(f"the optional tables are not in {OPTIONAL_DATA}")
+    return OPTIONAL_DATA
