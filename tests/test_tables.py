@@ -251,3 +251,19 @@ def test_each_limit_is_named(lvq):
     with open("huge.json", "wb") as file:
         file.truncate(3 << 30)
     assert "limit of 2 GiB" in lvq.error("show", "huge.json")
+
+
+@pytest.mark.parametrize("style", [{}, {"sep": ";", "decimal": ",", "lineterminator": "\r\n"}, {"quoting": 2}], ids=str)
+def test_a_large_file_reads_the_same_on_the_quick_way_and_the_general_one(lvq, style):
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"id": range(90_000), "a": rng.standard_normal(90_000), "b": rng.integers(-9, 99, 90_000)})
+    frame = frame.assign(c=frame.a.round(3).mask(frame.b == 7), label=rng.choice(["é", "v w", "07"], 90_000))
+    table, models = text(frame, **style).replace("\n5", "\n\n5"), []
+    for ending in ("", "# a comment is no plain line\n"):
+        lvq.run("train", save(table + ending), "--epochs", 0, "-o", "m.json")
+        models.append(Path("m.json").read_text())
+    assert models[0] == models[1]
+    np.testing.assert_allclose(json.loads(models[0])["scaling"]["offset"], frame[["a", "b", "c"]].mean(), rtol=1e-9)
+    frame = frame.astype({"b": object})
+    frame.loc[88_000, "b"] = "oops"
+    assert 'row 88001, column "b"' in lvq.error("data", save(text(frame, **style)))

@@ -134,8 +134,9 @@ pub struct TableFlags {
 }
 
 impl TableFlags {
-    pub fn options(&self) -> ReadOptions {
+    pub fn options(&self, common: &Common) -> ReadOptions {
         let mut options = ReadOptions::default();
+        options.threads = common.threads();
         macro_rules! copy {
             ($($field:ident)*) => { $(options.$field.clone_from(&self.$field);)* };
         }
@@ -162,7 +163,7 @@ impl ModelAndData {
 
     pub fn open(&self, common: &Common) -> Outcome<(Model, Reader)> {
         let model = common.load(&self.model)?;
-        let reader = Reader::open(&Source::new(&self.data)?, &model, &self.table.options())?;
+        let reader = Reader::open(&Source::new(&self.data)?, &model, &self.table.options(common))?;
         Ok((model, reader))
     }
 

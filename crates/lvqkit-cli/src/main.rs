@@ -15,7 +15,7 @@ use console::Failure;
 
 /// Counts memory for `lvq grad compare`.
 #[global_allocator]
-static MEMORY: peak_alloc::PeakAlloc = peak_alloc::PeakAlloc;
+static MEMORY: peakmem_alloc::PeakMemAlloc<std::alloc::System> = peakmem_alloc::PeakMemAlloc::system();
 
 /// Learning Vector Quantization: classifiers made of a few prototypes and a learned metric.
 #[derive(Parser)]

@@ -36,7 +36,7 @@ pub(crate) enum Kind {
 pub(crate) struct CellRules {
     missing: Option<Vec<String>>,
     /// Whether one of those spellings is a number, such as -999.
-    has_sentinel: bool,
+    pub has_sentinel: bool,
     pub below_limit: Option<BelowLimit>,
 }
 

@@ -1,13 +1,12 @@
 //! A whole table in memory, with what is known of each column, before any has a role.
 
-use std::collections::HashSet;
-
 use csv::StringRecord;
+use foldhash::HashSet;
 use lvqkit::Result;
 
-use crate::cells::{CellRules, Fault, clean, has_unit, is_date};
+use crate::cells::{CellRules, Fault, NumberParser, clean, has_unit, is_date};
 use crate::grid::Grid;
-use crate::{Texts, limits};
+use crate::{ReadOptions, Source, Texts, bulk, limits};
 
 /// No more distinct values than this are counted.
 pub(crate) const MANY: usize = 1001;
@@ -21,6 +20,29 @@ pub(crate) struct Profile {
     pub texts: Option<Texts>,
 }
 
+impl Profile {
+    /// Notes a cell, and gives its number or NaN.
+    #[inline]
+    pub fn take(&mut self, cell: &str, row: usize, parser: &mut NumberParser, rules: &CellRules) -> f64 {
+        if let Some(texts) = &mut self.texts {
+            texts.push(clean(cell));
+        }
+        parser.parse(cell, rules).unwrap_or_else(|fault| {
+            self.words += usize::from(fault == Fault::Word);
+            self.fault.get_or_insert_with(|| (row, clean(cell).to_owned(), fault));
+            f64::NAN
+        })
+    }
+
+    /// Adds what later rows have shown, which were counted from `first_row`.
+    pub fn append(&mut self, later: Self, first_row: usize) {
+        self.words += later.words;
+        self.fault = self.fault.take().or(later.fault.map(|(row, cell, fault)| (first_row + row, cell, fault)));
+        self.texts.iter_mut().zip(later.texts).for_each(|(texts, later)| texts.append(&later));
+    }
+}
+
+#[derive(Clone)]
 pub(crate) struct Loaded {
     pub width: usize,
     /// Every cell as a number, or NaN.
@@ -31,7 +53,7 @@ pub(crate) struct Loaded {
 }
 
 impl Loaded {
-    pub fn read(grid: &mut Grid, keeps_text: &[bool]) -> Result<Self> {
+    pub fn read(source: &Source, options: &ReadOptions, grid: &mut Grid, keeps_text: &[bool]) -> Result<Self> {
         let profiles = keeps_text
             .iter()
             .map(|&keeps| Profile { texts: keeps.then(Texts::default), ..Profile::default() })
@@ -43,25 +65,28 @@ impl Loaded {
             profiles,
             rules: grid.rules.clone(),
         };
-        let mut record = StringRecord::new();
-        while grid.next_row(&mut record)? {
-            if record.iter().all(|cell| clean(cell).is_empty()) {
-                continue;
-            }
-            limits::check_size(loaded.positions.len() + 1, loaded.width)?;
-            loaded.positions.push(grid.rows - 1);
-            for ((cell, parser), profile) in record.iter().zip(&mut grid.parsers).zip(&mut loaded.profiles) {
-                loaded.numbers.push(parser.parse(cell, &grid.rules).unwrap_or_else(|fault| {
-                    profile.words += usize::from(fault == Fault::Word);
-                    profile.fault.get_or_insert_with(|| (grid.rows - 1, clean(cell).to_owned(), fault));
-                    f64::NAN
-                }));
-                if let Some(texts) = &mut profile.texts {
-                    texts.push(clean(cell));
-                }
+        let (mut record, head) = (StringRecord::new(), grid.sample(0).count());
+        loaded.take_rows(grid, head, &mut record)?;
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let threads = if options.threads == 0 { cores } else { options.threads.min(cores) }.min(16);
+        match grid.plain_rest(source, options).and_then(|rest| bulk::finish(&loaded, rest, threads)) {
+            Some(whole) => Ok(whole),
+            None => loaded.take_rows(grid, usize::MAX, &mut record).map(|()| loaded),
+        }
+    }
+
+    fn take_rows(&mut self, grid: &mut Grid, until: usize, record: &mut StringRecord) -> Result<()> {
+        while grid.rows < until && grid.next_row(record)? {
+            if record.iter().any(|cell| !clean(cell).is_empty()) {
+                limits::check_size(self.rows() + 1, self.width)?;
+                self.positions.push(grid.rows - 1);
+                let cells = record.iter().zip(&mut grid.parsers).zip(&mut self.profiles);
+                self.numbers.extend(
+                    cells.map(|((cell, parser), profile)| profile.take(cell, grid.rows - 1, parser, &grid.rules)),
+                );
             }
         }
-        Ok(loaded)
+        Ok(())
     }
 
     pub fn rows(&self) -> usize {
@@ -70,7 +95,8 @@ impl Loaded {
 
     /// The column's numbers, without the cells that have none.
     pub fn values(&self, column: usize) -> impl Iterator<Item = f64> + Clone {
-        self.numbers.iter().skip(column).step_by(self.width).copied().filter(|value| !value.is_nan())
+        let rows = if self.profiles[column].words == self.rows() { 0 } else { self.rows() };
+        self.numbers.iter().skip(column).step_by(self.width).take(rows).copied().filter(|value| !value.is_nan())
     }
 
     /// The column's cells as written, without the missing ones.
@@ -143,7 +169,7 @@ impl Loaded {
 }
 
 pub(crate) fn count_distinct<T: std::hash::Hash + Eq + Copy>(values: impl Iterator<Item = T>, most: usize) -> usize {
-    let (mut seen, mut last) = (HashSet::new(), None);
+    let (mut seen, mut last) = (HashSet::default(), None);
     for value in values {
         if last.replace(value) != Some(value) && seen.insert(value) && seen.len() == most {
             break;

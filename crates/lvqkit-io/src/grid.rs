@@ -6,6 +6,7 @@ use csv::StringRecord;
 use lvqkit::Result;
 use lvqkit::internal::listing;
 
+use crate::bulk::Rest;
 use crate::cells::{CellRules, Kind, NumberParser, clean};
 use crate::formats::{self, Records, Schema};
 use crate::header::{Body, filled, is_comment, trimmed_length};
@@ -32,6 +33,8 @@ pub(crate) struct Grid {
     /// The rows taken so far.
     pub rows: usize,
     skipped_notes: usize,
+    /// Where the text after the first rows starts, if there may be any.
+    rest_position: Option<u64>,
 }
 
 #[derive(Default)]
@@ -67,6 +70,7 @@ impl Grid {
             layout: Layout { is_free_form: opened.schema.is_none(), delimiter: opened.delimiter, ..Layout::default() },
             rows: 0,
             skipped_notes: 0,
+            rest_position: (head.len() >= HEAD_ROWS || cells >= HEAD_CELLS).then(|| opened.position.get()),
         };
         let start = if opened.schema.is_none() { grid.find_table(&head, options, features)? } else { 0 };
         grid.name_columns()?;
@@ -292,6 +296,24 @@ impl Grid {
             ));
         }
         Ok(())
+    }
+
+    /// The text after the first rows, once those are taken, if its lines can be cut without this reader.
+    pub fn plain_rest(&self, source: &Source, options: &ReadOptions) -> Option<Rest<'_>> {
+        let delimiter = self
+            .layout
+            .delimiter
+            .filter(|&delimiter| delimiter != b' ' && delimiter.is_ascii() && !self.layout.collapses)?;
+        let first_name = self.layout.header.as_ref().and_then(|header| filled(header).next()).unwrap_or("\n");
+        let stream = formats::text_from(source, options, self.rest_position?)?;
+        Some(Rest {
+            stream,
+            bytes: source.length(),
+            first_row: self.rows,
+            delimiter,
+            parsers: &self.parsers,
+            first_name,
+        })
     }
 
     /// Takes the next row, unless there is none.

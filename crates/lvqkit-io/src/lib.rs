@@ -16,6 +16,7 @@
 //! # Ok::<(), lvqkit::Error>(())
 //! ```
 
+mod bulk;
 mod cells;
 mod columns;
 mod formats;

@@ -86,4 +86,6 @@ pub struct ReadOptions {
     pub categorical: Vec<String>,
     /// Columns that are measurements, whatever their names suggest.
     pub numeric: Vec<String>,
+    /// The threads that parse a large text file; 0 is one for each core.
+    pub threads: usize,
 }

@@ -117,6 +117,15 @@ impl Source {
         }
     }
 
+    /// The bytes as they are stored, if that is known.
+    pub(crate) fn length(&self) -> Option<u64> {
+        match &self.place {
+            Place::File(path) => path.metadata().ok().map(|metadata| metadata.len()),
+            Place::StandardInput => None,
+            Place::Memory(bytes) => Some(bytes.len() as u64),
+        }
+    }
+
     fn raw(&self) -> Result<Stream> {
         Ok(match &self.place {
             Place::File(path) => Box::new(File::open(path).map_err(|cause| unreadable(&cause))?),

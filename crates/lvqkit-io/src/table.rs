@@ -16,6 +16,11 @@ impl Texts {
         self.ends.push(self.text.len());
     }
 
+    pub(crate) fn append(&mut self, later: &Self) {
+        self.ends.extend(later.ends.iter().map(|end| self.text.len() + end));
+        self.text.push_str(&later.text);
+    }
+
     /// The cell of a row, counted from 0.
     pub fn get(&self, row: usize) -> Option<&str> {
         Some(

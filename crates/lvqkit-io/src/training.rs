@@ -1,7 +1,8 @@
 //! Reading a table to train on: no model says what its columns are.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 
+use foldhash::HashSet;
 use lvqkit::Result;
 use lvqkit::internal::{listing, sort_classes};
 use ndarray::Array2;
@@ -56,7 +57,7 @@ fn read_from(source: &Source, options: &ReadOptions) -> Result<(Table, Reading)>
     };
     let mut keeps_text: Vec<bool> = (0..grid.width()).map(seems_to_need_text).collect();
     loop {
-        let loaded = Loaded::read(&mut grid, &keeps_text)?;
+        let loaded = Loaded::read(&source, options, &mut grid, &keeps_text)?;
         if loaded.rows() == 0 {
             return Err(bad_data("it has no rows of data"));
         }
@@ -159,19 +160,22 @@ fn assemble(grid: &Grid, mut loaded: Loaded, roles: &[Role], mut table: Table) -
     let (width, mut values, mut missing) = (table.features.len(), Vec::new(), 0);
     limits::check_size(rows.len(), width)?;
     let mut wider = (width > loaded.width).then(|| vec![0.0; rows.len() * width]);
+    let runs: Vec<(Role, usize)> =
+        roles.chunk_by(|a, b| (a, b) == (&Role::Numeric, &Role::Numeric)).map(|run| (run[0], run.len())).collect();
     for (at, &row) in rows.iter().enumerate() {
         values.clear();
-        for (column, (role, &number)) in roles.iter().zip(&numbers[row * loaded.width..]).enumerate() {
-            missing += usize::from(match role {
-                Role::Numeric => {
-                    values.push(number);
-                    number.is_nan()
-                }
-                Role::Categorical => {
-                    !categories.get(&column).is_some_and(|known| push_category(&mut values, known, cell(column, row)))
-                }
-                _ => false,
-            });
+        let mut column = 0;
+        for &(role, length) in &runs {
+            if role == Role::Numeric {
+                let run = &numbers[row * loaded.width + column..][..length];
+                missing += run.iter().filter(|number| number.is_nan()).count();
+                values.extend_from_slice(run);
+            } else if role == Role::Categorical {
+                missing += usize::from(
+                    !categories.get(&column).is_some_and(|known| push_category(&mut values, known, cell(column, row))),
+                );
+            }
+            column += length;
         }
         wider.as_mut().unwrap_or(&mut numbers)[at * width..][..width].copy_from_slice(&values);
     }

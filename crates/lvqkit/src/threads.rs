@@ -3,6 +3,7 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, OnceLock, PoisonError};
+use std::time::{Duration, Instant};
 
 use rayon_core::{ThreadPool, ThreadPoolBuilder};
 
@@ -11,6 +12,8 @@ use rayon_core::{ThreadPool, ThreadPoolBuilder};
 pub(crate) struct Threads {
     count: usize,
     helpers: OnceLock<Option<ThreadPool>>,
+    /// On a busy machine a helper may get no core for milliseconds. After such a wait the caller works alone until this time.
+    alone_until: Mutex<Instant>,
 }
 
 impl Threads {
@@ -18,7 +21,11 @@ impl Threads {
     pub fn new(count: usize) -> Self {
         static CORES: OnceLock<usize> = OnceLock::new();
         let cores = *CORES.get_or_init(|| std::thread::available_parallelism().map_or(1, usize::from));
-        Self { count: if count == 0 { cores } else { count.min(cores.max(2)) }, helpers: OnceLock::new() }
+        Self {
+            count: if count == 0 { cores } else { count.min(cores.max(2)) },
+            helpers: OnceLock::new(),
+            alone_until: Mutex::new(Instant::now()),
+        }
     }
 
     pub fn count(&self) -> usize {
@@ -36,13 +43,17 @@ impl Threads {
         scratch.resize_with(scratch.len().max(used), S::default);
         let (own, others) = scratch[..used].split_at_mut(1);
         let start = || ThreadPoolBuilder::new().num_threads(self.count - 1).build().ok();
-        let Some(helpers) = (used > 1).then(|| self.helpers.get_or_init(start).as_ref()).flatten() else {
+        let alone_until = || self.alone_until.lock().unwrap_or_else(PoisonError::into_inner);
+        let Some(helpers) =
+            (used > 1 && Instant::now() >= *alone_until()).then(|| self.helpers.get_or_init(start).as_ref()).flatten()
+        else {
             return items.for_each(|item| work(&mut own[0], item));
         };
         let (queue, busy) = (Mutex::new(items), AtomicUsize::new(others.len()));
         let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
         let drain = |scratch: &mut S| std::iter::from_fn(next).for_each(|item| work(scratch, item));
-        helpers.in_place_scope(|scope| {
+        let began = Instant::now();
+        let worked = helpers.in_place_scope(|scope| {
             for scratch in others {
                 scope.spawn(|_| {
                     drain(scratch);
@@ -50,9 +61,15 @@ impl Threads {
                 });
             }
             drain(&mut own[0]);
+            let worked = began.elapsed();
             // Going to sleep for the last few microseconds would cost more than a whole small epoch.
             (0..20_000).take_while(|_| busy.load(Ordering::Acquire) > 0).for_each(|_| std::hint::spin_loop());
+            worked
         });
+        let waited = began.elapsed() - worked;
+        if waited > worked && (Duration::from_micros(500)..Duration::from_millis(50)).contains(&waited) {
+            *alone_until() = Instant::now() + 8 * waited;
+        }
     }
 
     pub fn for_each<I: Send>(&self, items: impl ExactSizeIterator<Item = I> + Send, work: impl Fn(I) + Sync) {

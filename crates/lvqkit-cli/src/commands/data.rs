@@ -54,7 +54,7 @@ fn class_counts(table: &Table) -> Vec<(String, usize)> {
 }
 
 pub fn run(args: &Args, common: &Common) -> Outcome {
-    let (table, reading) = lvqkit_io::read(&Source::new(&args.data)?, &args.table.options())?;
+    let (table, reading) = lvqkit_io::read(&Source::new(&args.data)?, &args.table.options(common))?;
     console::notices_of(&table);
     let (summaries, classes, rows) = (summaries(&table), class_counts(&table), table.positions.len());
     let constant: Vec<&String> =

@@ -107,7 +107,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     {
         return Err(Failure::Input(format!("--test {}: there is no such file", test.display())));
     }
-    let (test, options) = (args.test.as_ref().map(Source::new).transpose()?, args.table.options());
+    let (test, options) = (args.test.as_ref().map(Source::new).transpose()?, args.table.options(common));
     let (settings, start) = args.training.settings(common)?;
     settings.check()?;
     let table = read(&Source::new(&args.data)?, &options, start.as_ref())?;

@@ -92,7 +92,7 @@ pub(super) fn decode(stream: Stream, options: &ReadOptions) -> Result<Decoded> {
 
 /// The lines of a stream, with any line end.
 pub(super) fn lines(stream: Stream) -> impl Iterator<Item = Result<String>> {
-    let mut records = super::text::records(stream, b'\0', false);
+    let mut records = super::text::records(stream, b'\0', false, Default::default());
     let mut record = csv::StringRecord::new();
     std::iter::from_fn(move || {
         records(&mut record).map(|has_line| has_line.then(|| record.as_slice().trim().to_owned())).transpose()

@@ -8,8 +8,10 @@ mod parquet;
 mod text;
 mod workbook;
 
-use std::io::Cursor;
+use std::cell::Cell;
+use std::io::{Cursor, Read};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::rc::Rc;
 
 use bytes::Bytes;
 use csv::StringRecord;
@@ -35,6 +37,8 @@ pub(crate) struct Opened {
     pub records: Records,
     pub schema: Option<Schema>,
     pub delimiter: Option<u8>,
+    /// In delimited text, the bytes of UTF-8 that the records have taken.
+    pub position: Rc<Cell<u64>>,
     /// The encoding, the sheet and the like, by the option that sets each.
     pub details: Vec<(&'static str, String)>,
     pub notices: Vec<String>,
@@ -42,7 +46,7 @@ pub(crate) struct Opened {
 
 impl Opened {
     fn new(records: Records, schema: Option<Schema>) -> Self {
-        Self { records, schema, delimiter: None, details: Vec::new(), notices: Vec::new() }
+        Self { records, schema, delimiter: None, position: Rc::default(), details: Vec::new(), notices: Vec::new() }
     }
 }
 
@@ -110,6 +114,12 @@ pub(crate) fn open(source: &Source, options: &ReadOptions, features: Option<&[St
         format => open_text(stream, format, options, features)?,
     };
     check_options(format, options).map(|()| (format, opened))
+}
+
+/// Delimited text as UTF-8, from a position that its records had reached.
+pub(crate) fn text_from(source: &Source, options: &ReadOptions, position: u64) -> Option<Stream> {
+    let mut stream = encoding::decode(source.open().ok()?, options).ok()?.stream;
+    std::io::copy(&mut stream.by_ref().take(position), &mut std::io::sink()).ok().map(|_| stream)
 }
 
 fn open_text(

@@ -33,9 +33,10 @@ impl Read for TabsAsSpaces {
     }
 }
 
-pub(super) fn records(stream: Stream, delimiter: u8, quoting: bool) -> Records {
+/// `row_start` follows the byte at which the next row starts.
+pub(super) fn records(stream: Stream, delimiter: u8, quoting: bool, row_start: Rc<Cell<u64>>) -> Records {
     let stream: Stream = if delimiter == b' ' { Box::new(TabsAsSpaces(stream)) } else { stream };
-    let row_start = Rc::new(Cell::new(0));
+
     let start = row_start.clone();
     let stream =
         Watched::new(
@@ -81,7 +82,7 @@ pub(super) fn records(stream: Stream, delimiter: u8, quoting: bool) -> Records {
 
 /// High if the delimiter cuts the lines into equally many cells that look like data.
 fn score(head: &str, delimiter: u8, rules: &CellRules) -> f64 {
-    let mut next = records(Box::new(std::io::Cursor::new(head.to_owned())), delimiter, true);
+    let mut next = records(Box::new(std::io::Cursor::new(head.to_owned())), delimiter, true, Rc::default());
     let (mut record, mut widths, mut lines, mut cells, mut numbers) =
         (StringRecord::new(), HashMap::new(), 0.0, 1.0, 0.0);
     while lines < 200.0 && next(&mut record).unwrap_or(false) {
@@ -127,9 +128,7 @@ pub(super) fn open(stream: Stream, head: &str, options: &ReadOptions) -> Opened 
         b' ' => "space".to_owned(),
         other => (other as char).to_string(),
     };
-    Opened {
-        delimiter: Some(delimiter),
-        details: vec![("delimiter", name)],
-        ..Opened::new(records(stream, delimiter, true), None)
-    }
+    let position = Rc::default();
+    let records = records(stream, delimiter, true, Rc::clone(&position));
+    Opened { delimiter: Some(delimiter), position, details: vec![("delimiter", name)], ..Opened::new(records, None) }
 }

@@ -33,7 +33,7 @@ impl<S: Default> Ledger<S> {
 
     /// Empty sums for a task. A thread that has run far ahead of a stalled one waits a while first.
     pub fn blank(&self, threads: usize) -> S {
-        (0..100_000).take_while(|_| self.books().early.len() >= threads).for_each(|_| std::thread::yield_now());
+        (0..1000).take_while(|_| self.books().early.len() >= threads).for_each(|_| std::thread::yield_now());
         self.books().spare.pop().unwrap_or_default()
     }
 

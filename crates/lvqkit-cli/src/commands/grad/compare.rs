@@ -3,6 +3,7 @@
 use lvqkit::internal::duration;
 use lvqkit::{Comparison, GradientMethod, Lvq, MethodReport, PathReport, StepError};
 use lvqkit_diff::Scheme;
+use peakmem_alloc::PeakMemAllocTrait;
 use serde_json::{Map, Value, json};
 
 use crate::MEMORY;
@@ -28,10 +29,9 @@ pub struct Args {
 }
 
 fn meter(work: &mut dyn FnMut()) -> usize {
-    MEMORY.reset_peak_usage();
-    let before = MEMORY.current_usage();
+    MEMORY.reset_peak_memory();
     work();
-    MEMORY.peak_usage().saturating_sub(before)
+    MEMORY.get_peak_memory()
 }
 
 fn bytes(count: usize) -> String {

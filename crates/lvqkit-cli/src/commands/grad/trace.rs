@@ -90,8 +90,9 @@ fn formula_point(args: &Args) -> Outcome<Point> {
 
 fn row_point(args: &Args, data: &Path, row: usize, common: &Common) -> Outcome<Point> {
     let model = common.load(Path::new(&args.subject))?;
-    let table =
-        Reader::open(&Source::new(data)?, &model, &args.table.options())?.labelled().inspect(console::notices_of)?;
+    let table = Reader::open(&Source::new(data)?, &model, &args.table.options(common))?
+        .labelled()
+        .inspect(console::notices_of)?;
     let at = table.positions.iter().position(|&position| position + 1 == row);
     let at = at.ok_or_else(|| {
         Failure::Input(format!("--row is {row}, but {} has no labelled row of that number", table.source))

@@ -1,0 +1,204 @@
+//! The quick way through a large text file: its lines are cut and parsed in one step, on all cores.
+//!
+//! It takes only plain lines: one cell for each column, and no quote that holds a quote or a line
+//! end. At any other line it gives up, and the general reader does the whole file.
+
+use std::io::Read;
+
+use crate::cells::{CellRules, NumberParser, clean};
+use crate::columns::{Loaded, Profile};
+use crate::header::is_comment;
+use crate::source::Stream;
+use crate::{DecimalMark, Texts, limits};
+
+const CHUNK_BYTES: usize = 2 << 20;
+
+/// What follows the rows that were read already.
+pub(crate) struct Rest<'a> {
+    pub stream: Stream,
+    /// Its length, if that is known.
+    pub bytes: Option<u64>,
+    pub first_row: usize,
+    pub delimiter: u8,
+    pub parsers: &'a [NumberParser],
+    /// The header's first name, which shows a header that is repeated.
+    pub first_name: &'a str,
+}
+
+/// A decimal of at most 15 digits, and the bytes that it takes. Both it and the power of ten are
+/// exact, so their quotient is rounded correctly.
+#[inline(always)]
+fn short_decimal(bytes: &[u8], mark: u8) -> Option<(f64, usize)> {
+    const POWERS: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
+    let sign = usize::from(*bytes.first()? == b'-');
+    let (mut at, mut digits) = (sign, 0u64);
+    let mut take_digits = |at: &mut usize| {
+        let start = *at;
+        while let Some(digit @ 0..10) = bytes.get(*at).map(|byte| byte.wrapping_sub(b'0')) {
+            (digits, *at) = (digits.wrapping_mul(10).wrapping_add(u64::from(digit)), *at + 1);
+        }
+        *at - start
+    };
+    let (whole, mut fraction) = (take_digits(&mut at), 0);
+    if bytes.get(at) == Some(&mark) {
+        at += 1;
+        fraction = take_digits(&mut at);
+    }
+    let magnitude = (1..=15).contains(&(whole + fraction)).then(|| digits as i64 as f64 / POWERS[fraction % 16])?;
+    Some((f64::from_bits(magnitude.to_bits() | (sign as u64) << 63), at))
+}
+
+/// The cell at the start of the text without its quotes, and the bytes that it takes.
+fn cell(text: &str, delimiter: u8) -> Option<(&str, usize)> {
+    let (cell, length) = match text.strip_prefix('"') {
+        Some(inner) => inner
+            .find(['"', '\n', '\r'])
+            .filter(|&end| inner[end..].starts_with('"'))
+            .map(|end| (&inner[..end], end + 2))?,
+        None => {
+            text.bytes().position(|byte| [delimiter, b'\n', b'\r'].contains(&byte)).map(|end| (&text[..end], end))?
+        }
+    };
+    (length <= limits::CELL_BYTES).then_some((cell, length))
+}
+
+struct Parser<'a> {
+    delimiter: u8,
+    parsers: &'a [NumberParser],
+    rules: &'a CellRules,
+    first_name: &'a str,
+    blank: Vec<Profile>,
+}
+
+impl Parser<'_> {
+    /// Parses whole lines into `out`, and gives their count and what they show of each column.
+    fn parse(&self, chunk: &[u8], out: &mut [f64]) -> Option<(usize, Vec<Profile>)> {
+        let (text, width, mut profiles) = (str::from_utf8(chunk).ok()?, self.parsers.len(), self.blank.clone());
+        let mark_of = |(parser, profile): (&NumberParser, &Profile)| match parser.mark {
+            _ if profile.texts.is_some() || self.rules.has_sentinel => None,
+            Some(DecimalMark::Point) => Some(b'.'),
+            Some(DecimalMark::Comma) => Some(b',').filter(|&mark| mark != self.delimiter),
+            // A byte that no UTF-8 text has: only whole numbers are quick while the mark is open.
+            None => Some(0xff),
+        };
+        let marks: Vec<Option<u8>> = self.parsers.iter().zip(&profiles).map(mark_of).collect();
+        let (mut at, mut rows, is_line_end) = (0, 0, |byte: u8| byte == b'\n' || byte == b'\r');
+        while at < chunk.len() {
+            if is_line_end(chunk[at]) {
+                at += 1;
+                continue;
+            }
+            let (numbers, mut filled) = (out.get_mut(rows * width..(rows + 1) * width)?, 0);
+            for (column, (number, mark)) in numbers.iter_mut().zip(&marks).enumerate() {
+                let ends = |at: usize| {
+                    chunk.get(at).is_some_and(|&byte| {
+                        if column + 1 < width { byte == self.delimiter } else { is_line_end(byte) }
+                    })
+                };
+                if let Some((value, length)) =
+                    mark.and_then(|mark| short_decimal(&chunk[at..], mark)).filter(|&(_, length)| ends(at + length))
+                {
+                    (*number, at, filled) = (value, at + length + 1, filled + 1);
+                    continue;
+                }
+                let (cell, length) = cell(&text[at..], self.delimiter).filter(|&(_, length)| ends(at + length))?;
+                let (mut parser, written) = (self.parsers[column], clean(cell));
+                *number = profiles[column].take(cell, rows, &mut parser, self.rules);
+                if parser.mark != self.parsers[column].mark
+                    || (column == 0 && (is_comment(written) || written == self.first_name))
+                {
+                    return None;
+                }
+                (at, filled) = (at + length + 1, filled + usize::from(!written.is_empty()));
+            }
+            // An empty row or a note is for the general reader to judge.
+            rows += (filled > 1).then_some(1)?;
+        }
+        Some((rows, profiles))
+    }
+}
+
+/// Fills the chunk with whole lines, starting with those that were `carried` over from the last.
+fn fill(stream: &mut Stream, carried: &mut Vec<u8>, chunk: &mut Vec<u8>) -> Option<()> {
+    chunk.clear();
+    chunk.append(carried);
+    if stream.take(CHUNK_BYTES as u64).read_to_end(chunk).ok()? < CHUNK_BYTES {
+        chunk.extend((!chunk.is_empty()).then_some(b'\n'));
+    } else {
+        carried.extend(chunk.drain(memchr::memrchr(b'\n', chunk)? + 1..));
+    }
+    Some(())
+}
+
+/// The rows so far with all the rest, unless a line is not plain.
+pub(crate) fn finish(head: &Loaded, mut rest: Rest, threads: usize) -> Option<Loaded> {
+    let blank = head
+        .profiles
+        .iter()
+        .map(|profile| Profile { texts: profile.texts.as_ref().map(|_| Texts::default()), ..Profile::default() })
+        .collect();
+    let parser = &Parser {
+        delimiter: rest.delimiter,
+        parsers: rest.parsers,
+        rules: &head.rules,
+        first_name: rest.first_name,
+        blank,
+    };
+    let (mut loaded, width, mut row) = (head.clone(), head.width, rest.first_row);
+    let (mut chunks, mut carried) = (vec![Vec::new(); threads], Vec::new());
+    loop {
+        chunks.iter_mut().try_for_each(|chunk| fill(&mut rest.stream, &mut carried, chunk))?;
+        let lines: Vec<usize> = chunks.iter().map(|chunk| memchr::memchr_iter(b'\n', chunk).count()).collect();
+        let (start, needed) = (loaded.rows() * width, (loaded.rows() + lines.iter().sum::<usize>()) * width);
+        if needed == start {
+            loaded.numbers.truncate(start);
+            return Some(loaded);
+        }
+        limits::check_size(needed / width, width).ok()?;
+        if let Some(bytes) = rest.bytes.take() {
+            // Fresh zeros cost nothing until a thread writes to them, which spreads the page faults too.
+            let expected = (1.05 * bytes as f64 / chunks[0].len() as f64) as usize * lines[0] * width;
+            let mut roomy = vec![0.0; (needed + expected).min(limits::CELLS)];
+            roomy[..start].copy_from_slice(&loaded.numbers[..start]);
+            loaded.numbers = roomy;
+        }
+        loaded.numbers.resize(loaded.numbers.len().max(needed), 0.0);
+
+        let mut room = &mut loaded.numbers[start..];
+        let mut jobs =
+            chunks.iter().zip(&lines).filter_map(|(chunk, lines)| Some((chunk, room.split_off_mut(..lines * width)?)));
+        let parsed: Vec<_> = std::thread::scope(|scope| {
+            let own = jobs.next();
+            let others: Vec<_> = jobs
+                .map(|(chunk, out)| std::thread::Builder::new().spawn_scoped(scope, move || parser.parse(chunk, out)))
+                .collect();
+            let own = own.and_then(|(chunk, out)| parser.parse(chunk, out));
+            [own].into_iter().chain(others.into_iter().map(|other| other.ok()?.join().ok()?)).collect()
+        });
+        let mut from = start;
+        for (parsed, lines) in parsed.into_iter().zip(lines) {
+            let ((rows, profiles), to) = (parsed?, loaded.rows() * width);
+            if from != to {
+                loaded.numbers.copy_within(from..from + rows * width, to);
+            }
+            loaded.profiles.iter_mut().zip(profiles).for_each(|(profile, part)| profile.append(part, row));
+            loaded.positions.extend(row..row + rows);
+            (from, row) = (from + lines * width, row + rows);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(6), ..ProptestConfig::with_cases(20_000) })]
+
+        #[test]
+        fn short_decimals_round_as_the_standard_library_does(text in r"-?[0-9]{1,7}(\.[0-9]{0,8})?") {
+            let (value, length) = super::short_decimal(text.as_bytes(), b'.').unwrap();
+            prop_assert_eq!((value.to_bits(), length), (text.parse::<f64>().unwrap().to_bits(), text.len()));
+        }
+    }
+}
