@@ -231,3 +231,13 @@ def test_a_counterfactual_flips_when_it_is_predicted(lvq, iris, flags):
     assert flipped == explained["counterfactual"]["class"] != explained["prediction"]
     says_none = "no certificate" in lvq.run("explain", "m.json", "iris.csv", "--row", 60).stdout
     assert (explained["radius"] is None) == says_none == ("lgmlvq" in flags or "manhattan" in flags)
+
+
+def test_stability_keeps_a_formula_inside_its_domain(lvq):
+    lvq.run("train", "builtin:iris", "--distance", "sum((x-w)^2/(x+w))", "--scale", "none", "-o", "m.json")
+    assert lvq.json("stability", "m.json", "builtin:iris", "--draws", 50)["results"][0]["agreement"]["mean"] > 0.9
+
+
+def test_a_formula_that_cannot_learn_gets_a_notice(lvq):
+    assert "could not move" in lvq.run("train", "builtin:iris", "--distance", "sum(a^2*(x-w)^2)", "--param", "a[n]=0").stderr
+    assert "must rise" in lvq.run("train", "builtin:iris", "--activation", "-mu").stderr

@@ -202,11 +202,16 @@ def rows(pattern, count=30):
         ("1.5,2\n" + rows("{x},{x},{x},{x},{c}"), ["row 1", "2 cells"], "--skip 1", 4),
         ("a,b,class\n" + '1,2,"u\n' + rows("{x},{x},{c}"), ["row 1", "quote"], None, None),
         ("a,b\n" + rows("{x},{x}"), ["continuous"], None, None),
+        ("a,b,class\n" + rows("{x},{x},{c}") + "#DIV/0!,2,u\n", ['row 31, column "a"'], "--missing #DIV/0!", 2),
+        ("a\tb\tclass\n" + rows("1.2{k}5\t2.3{k}5\t{c}") + "1.111\t5,1\tu\n", ["--decimal"], None, None),
+        ("a,b,class\n" + rows("{i}%,{x},{c}") + "40,2,u\n", ["row 31", "%"], None, None),
+        ("id,a,b,class\nP,ND,ND,u\n" + rows("P{i},{x},{x},{c}"), ['row 1, column "a"'], "--missing ND", 2),
+        ("a,b,class\n" + rows("{x},{x},{c}") + "4;5;u\n", ["row 31", "1 cells"], None, None),
         ("a,class\n", ["no rows"], None, None),
         ("", ["empty"], None, None),
         (b"\x89PNG\r\n\x1a\n" + bytes(50), ["binary"], None, None),
     ],
-    ids=range(15),
+    ids=range(20),
 )
 def test_doubt_gets_an_error_and_a_flag_settles_it(lvq, table, expected, flags, features):
     error = lvq.error("train", save(table))
@@ -267,3 +272,23 @@ def test_a_large_file_reads_the_same_on_the_quick_way_and_the_general_one(lvq, s
     frame = frame.astype({"b": object})
     frame.loc[88_000, "b"] = "oops"
     assert 'row 88001, column "b"' in lvq.error("data", save(text(frame, **style)))
+
+
+def test_an_id_with_a_hash_sign_is_no_comment(lvq):
+    assert lvq.json("data", save("id,a,class\n#1,1,u\n" + rows("{i},{x},{c}") + "#2,3,v\n"))["rows"] == 32
+
+
+def test_a_model_remembers_how_cells_were_read(lvq):
+    lvq.run("train", save("a,g,class\n" + rows("{x},{k},{c}")), "--missing=-999", "--categorical", "g", "-o", "m.json")
+    sentinel, gap = lvq.csv("predict", "m.json", save("a,g\n-999,1.0\n,1\n"))
+    assert sentinel["confidence"] == gap["confidence"] != ""
+
+
+def test_a_format_with_its_own_null_keeps_a_class_named_na(lvq):
+    pd.DataFrame({"a": [1.0, 2, 3], "class": ["NA", "EU", None]}).to_parquet("t.parquet", compression="brotli")
+    assert lvq.json("data", "t.parquet")["classes"] == {"EU": 1, "NA": 1}
+
+
+def test_a_merged_cell_labels_each_of_its_rows(lvq, wine):
+    wine.set_index(["class", "proline"]).to_excel("t.xlsx", merge_cells=True)
+    assert lvq.json("data", "t.xlsx", "--ignore", "proline")["classes"] == wine["class"].value_counts().to_dict()

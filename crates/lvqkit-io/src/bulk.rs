@@ -75,7 +75,7 @@ impl Parser<'_> {
     fn parse(&self, chunk: &[u8], out: &mut [f64]) -> Option<(usize, Vec<Profile>)> {
         let (text, width, mut profiles) = (str::from_utf8(chunk).ok()?, self.parsers.len(), self.blank.clone());
         let mark_of = |(parser, profile): (&NumberParser, &Profile)| match parser.mark {
-            _ if profile.texts.is_some() || self.rules.has_sentinel => None,
+            _ if profile.texts.is_some() || self.rules.has_sentinel || parser.is_percent => None,
             Some(DecimalMark::Point) => Some(b'.'),
             Some(DecimalMark::Comma) => Some(b',').filter(|&mark| mark != self.delimiter),
             // A byte that no UTF-8 text has: only whole numbers are quick while the mark is open.

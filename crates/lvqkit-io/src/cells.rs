@@ -34,7 +34,9 @@ pub(crate) enum Kind {
 /// The options that bear on single cells.
 #[derive(Clone, Debug)]
 pub(crate) struct CellRules {
-    missing: Option<Vec<String>>,
+    pub missing: Option<Vec<String>>,
+    /// Whether the format marks missing cells itself, so that a word such as NA is a value.
+    pub has_own_null: bool,
     /// Whether one of those spellings is a number, such as -999.
     pub has_sentinel: bool,
     pub below_limit: Option<BelowLimit>,
@@ -43,7 +45,7 @@ pub(crate) struct CellRules {
 impl CellRules {
     pub fn new(options: &ReadOptions) -> Self {
         let has_sentinel = options.missing.iter().flatten().any(|spelling| is_number(spelling));
-        Self { missing: options.missing.clone(), has_sentinel, below_limit: options.below_limit }
+        Self { missing: options.missing.clone(), has_sentinel, has_own_null: false, below_limit: options.below_limit }
     }
 
     pub fn is_missing_word(&self, cell: &str) -> bool {
@@ -52,13 +54,14 @@ impl CellRules {
             Some(spellings) => spellings
                 .iter()
                 .any(|spelling| spelling == cell || plain(spelling).is_some_and(|number| plain(cell) == Some(number))),
-            None => MISSING.iter().any(|spelling| spelling.eq_ignore_ascii_case(cell)),
+            None if self.has_own_null => ["?", "NaN", "nan"].contains(&cell),
+None => MISSING.iter().any(|spelling| spelling.eq_ignore_ascii_case(cell)),
         }
     }
 
     fn is_missing_number(&self, cell: &str) -> bool {
         self.is_missing_word(cell)
-            || (self.missing.is_none() && MISSING_NUMBER.iter().any(|spelling| spelling.eq_ignore_ascii_case(cell)))
+            || (self.missing.is_none() && MISSING.iter().chain(&MISSING_NUMBER).any(|spelling| spelling.eq_ignore_ascii_case(cell)))
     }
 
     pub fn kind(&self, cell: &str) -> Kind {
@@ -76,7 +79,7 @@ pub(crate) enum Fault {
     Word,
     BelowLimit,
     Ambiguous,
-    OtherMark,
+    OtherMark, OtherScale,
 }
 
 impl Fault {
@@ -86,8 +89,7 @@ impl Fault {
             Self::Word => (
                 "is not a number",
                 format!(
-                    "correct it, or leave the cell empty to mark it missing; or pass `missing` {}, or `ignore` {}",
-                    quoted(cell),
+                    "correct it, or leave the cell empty to mark it missing; or list every spelling of a missing cell, as in `missing` {}; or pass `ignore` {}", quoted(&format!("NA,{cell}")),
                     quoted(column)
                 ),
             ),
@@ -95,7 +97,8 @@ impl Fault {
                 ("is not a number", "say how to read such cells with `below_limit` half, zero or missing".to_owned())
             }
             Self::Ambiguous => ("may have a decimal mark or a thousands mark", marks.to_owned()),
-            Self::OtherMark => ("does not fit the decimal mark of the column's other numbers", marks.to_owned()),
+            Self::OtherScale => ("is on another scale than the column's first number", "write all of them with %, or none".to_owned()),
+Self::OtherMark => ("does not fit the decimal mark of the column's other numbers", marks.to_owned()),
         };
         bad_data(format!("row {}, column {}: {} {what}", row + 1, quoted(column), quoted(cell))).with_help(help)
     }
@@ -107,6 +110,10 @@ pub(crate) struct NumberParser {
     pub mark: Option<DecimalMark>,
     /// Whether 1.234 is a fraction until shown otherwise.
     pub presumes_point: bool,
+    /// For each decimal mark, whether it is sure enough that the other can be read as a thousands mark.
+    pub is_settled: [bool; 2],
+    /// Whether its numbers end in %.
+    pub is_percent: bool,
 }
 
 impl NumberParser {
@@ -114,7 +121,7 @@ impl NumberParser {
     #[inline]
     pub fn parse(&mut self, cell: &str, rules: &CellRules) -> Result<f64, Fault> {
         match plain(cell) {
-            Some(value) if !rules.has_sentinel && (self.mark == Some(DecimalMark::Point) || !cell.contains('.')) => {
+            Some(value) if !rules.has_sentinel && !self.is_percent && (self.mark == Some(DecimalMark::Point) || !cell.contains('.')) => {
                 Ok(value)
             }
             _ => self.parse_slowly(clean(cell), rules),
@@ -135,6 +142,9 @@ impl NumberParser {
     }
 
     fn number(&mut self, cell: &str) -> Result<f64, Fault> {
+        if cell.ends_with('%') != self.is_percent && is_number(cell) && plain(cell) != Some(0.0) {
+            return Err(Fault::OtherScale);
+        }
         if let (Some(DecimalMark::Point), Some(value)) = (self.mark, plain(cell)) {
             return Ok(value);
         }
@@ -144,7 +154,8 @@ impl NumberParser {
             Spelling::Only(..) => Err(Fault::OtherMark),
             Spelling::Ambiguous(held, values) => {
                 self.mark = self.mark.or((held == DecimalMark::Point && self.presumes_point).then_some(held));
-                Ok(values[usize::from(self.mark.ok_or(Fault::Ambiguous)? != held)])
+                let mark = self.mark.filter(|&mark| mark == held || self.is_settled[mark as usize]).ok_or(Fault::Ambiguous)?;
+                Ok(values[usize::from(mark != held)])
             }
         }
     }

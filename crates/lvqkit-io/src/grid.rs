@@ -10,8 +10,8 @@ use crate::bulk::Rest;
 use crate::cells::{CellRules, Kind, NumberParser, clean};
 use crate::formats::{self, Records, Schema};
 use crate::header::{Body, filled, is_comment, trimmed_length};
-use crate::numbers::{Spelling, spelling};
-use crate::{DecimalMark, Format, ReadOptions, Source, bad_data, limits, quoted};
+
+use crate::{DecimalMark, Format, ReadOptions, Source, bad_data, limits, marks, quoted};
 
 /// The layout is judged on the first rows, up to either of these.
 const HEAD_ROWS: usize = 1000;
@@ -63,7 +63,7 @@ impl Grid {
             is_nameless: Vec::new(),
             details: opened.details,
             notices: opened.notices,
-            rules: CellRules::new(options),
+            rules: CellRules { has_own_null: opened.schema.is_some(), ..CellRules::new(options) },
             parsers: Vec::new(),
             head: VecDeque::new(),
             records: opened.records,
@@ -145,13 +145,17 @@ impl Grid {
             while cells.len() > body.width && cells.last() == Some(&"") {
                 cells.pop();
             }
-            cells.splice(..0, (cells.len() + 1 == body.used_width()).then_some(""));
+            if cells.len() + 1 == body.used_width() {
+                cells.insert(0, "");
+                let notice = "the header is one name short, so the first column is taken to have none; if another lacks it, add that name";
+                self.notices.push(notice.to_owned());
+            }
             (width, self.schema.names) = (cells.len(), cells.iter().map(|&name| name.to_owned()).collect());
             if let Some(units) = next_after(first)
-                .filter(|&next| options.header.is_none() && head.len() > next + 2 && is_units(&body, &head[next]))
+                .filter(|&next| options.header.is_none() && head.len() > next + 2 && is_units(&body, &head[next], &self.rules))
             {
                 self.notices.push(format!(
-                    "the row under the header holds no numbers, and is skipped as units: {}",
+                    "the row under the header holds no numbers, and is skipped as units: {}; `header` yes keeps it",
                     listing(filled(&head[units]))
                 ));
                 start = units + 1;
@@ -194,32 +198,19 @@ impl Grid {
         Ok(())
     }
 
-    /// A column's own numbers show its mark; if they do not, those of the other columns do, if they agree.
     fn choose_marks(&mut self, options: &ReadOptions) {
-        let evidence = |column: usize| {
-            let marks =
-                self.sample(column).filter(|cell| cell.contains(['.', ','])).filter_map(|cell| {
-                    match spelling(cell.trim_start_matches(['<', ' '])) {
-                        Some(Spelling::Only(mark, _)) => Some(mark),
-                        _ => None,
-                    }
-                });
-            let lead: isize = marks.take(25).map(|mark| if mark == DecimalMark::Point { 1 } else { -1 }).sum();
-            (lead != 0).then_some(if lead > 0 { DecimalMark::Point } else { DecimalMark::Comma })
-        };
         let given = if self.layout.is_free_form { options.decimal } else { Some(DecimalMark::Point) };
-        let marks: Vec<Option<DecimalMark>> =
-            (0..self.width()).map(|column| given.or_else(|| evidence(column))).collect();
-        let [has_point, has_comma] = [DecimalMark::Point, DecimalMark::Comma].map(|mark| marks.contains(&Some(mark)));
-        let shared = marks.iter().flatten().next().copied().filter(|_| has_point != has_comma);
-        let presumes_point = !has_comma && self.layout.delimiter != Some(b';');
-        self.parsers = marks.iter().map(|mark| NumberParser { mark: mark.or(shared), presumes_point }).collect();
-        if self.layout.is_free_form {
-            self.details.push((
-                "decimal",
-                if has_comma { if has_point { "both" } else { "comma" } } else { "point" }.to_owned(),
-            ));
-        }
+        let samples: Vec<_> = (0..self.width()).map(|column| self.sample(column)).collect();
+        let parsers = marks::choose(&samples, given, self.layout.delimiter);
+        drop(samples);
+        self.parsers = parsers;
+        let uses = |mark| self.parsers.iter().any(|parser| parser.mark == Some(mark));
+        let name = match (uses(DecimalMark::Point), uses(DecimalMark::Comma)) {
+            (true, true) => "both",
+            (false, true) => "comma",
+            (_, false) => "point",
+        };
+        self.details.extend(self.layout.is_free_form.then(|| ("decimal", name.to_owned())));
     }
 
     /// Brings a record to the table's width, or says that it is no row.
@@ -230,15 +221,15 @@ impl Grid {
         }
         let first = record.get(0).map_or("", clean);
         if layout.is_free_form && !(record.len() == width && first.starts_with(|c: char| c.is_ascii_digit())) {
-            let is_alone =
-                width > 2 && trimmed_length(record) == 1 && (record.len() != width || layout.starts_with_numbers);
-            let is_remark =
-                is_comment(first) && (record.len() != width || layout.starts_with_numbers || first.starts_with("# "));
+            let is_alone = width > 2 && trimmed_length(record) == 1 && (record.len() != width || layout.starts_with_numbers);
+            // A single word may be a row that was cut off, and text with other separators a row in another dialect.
+            let is_prose = first.contains([' ', ':']) && first.matches([',', ';', '\t', '|']).count() + 1 < width && self.rules.kind(first) == Kind::Word;
+            // A line as wide as the table may be a row whose id is #2.
+            let is_remark = is_comment(first) && (record.len() != width || is_alone);
             if is_remark || (record.len() != width && trimmed_length(record) == 0) || first == "\u{1a}" {
                 return Ok(false);
             }
-            if (is_alone && self.rules.kind(first) == Kind::Word)
-                || layout.header.as_ref().is_some_and(|header| filled(header).eq(filled(record)))
+            if (is_alone && is_prose) || first.starts_with("# ") || layout.header.as_ref().is_some_and(|header| filled(header).eq(filled(record)))
             {
                 self.skipped_notes += 1;
                 if self.skipped_notes <= 3 {
@@ -334,10 +325,9 @@ impl Grid {
     }
 }
 
-fn is_units<'a>(body: &Body<'a>, record: &'a StringRecord) -> bool {
+/// Words over the numbers, and nothing over the ids and labels.
+fn is_units<'a>(body: &Body<'a>, record: &'a StringRecord, rules: &CellRules) -> bool {
     let cells = body.cells(record);
-    !is_comment(&record[0])
-        && filled(record).count() > 1
-        && body.is_all_words(&cells)
-        && !cells.iter().any(|cell| cell.contains(|c: char| c.is_ascii_digit()) && crate::cells::has_unit(cell))
+    let is_unit = |(cell, &is_numeric): (&&str, &bool)| if is_numeric { !crate::cells::has_unit(cell) } else { rules.kind(cell) == Kind::Missing };
+    !is_comment(&record[0]) && filled(record).count() > 1 && body.is_all_words(&cells) && cells.iter().zip(&body.is_numeric).all(is_unit)
 }

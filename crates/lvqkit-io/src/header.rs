@@ -11,8 +11,9 @@ use crate::numbers::plain;
 const MARKERS: [&str; 4] = ["#", "%", "//", ";;"];
 
 pub(crate) fn is_comment(first_cell: &str) -> bool {
-    MARKERS.iter().any(|marker| first_cell.trim_start().starts_with(marker))
-        && !first_cell.trim_start().starts_with("#N")
+    let cell = first_cell.trim();
+    let is_spreadsheet_error = cell.starts_with('#') && !cell.contains(' ') && (cell.ends_with(['!', '?']) || cell.starts_with("#N"));
+    MARKERS.iter().any(|marker| cell.starts_with(marker)) && !is_spreadsheet_error
 }
 
 pub(crate) fn filled(record: &StringRecord) -> impl DoubleEndedIterator<Item = &str> + Clone {

@@ -24,6 +24,7 @@ mod grid;
 mod header;
 mod label;
 mod limits;
+mod marks;
 mod names;
 mod numbers;
 mod options;

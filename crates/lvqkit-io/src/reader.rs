@@ -66,7 +66,7 @@ impl Reader {
         let open = || {
             let inputs = inputs_of(model);
             let options =
-                ReadOptions { below_limit: options.below_limit.or(model.columns().below_limit), ..options.clone() };
+                ReadOptions { below_limit: options.below_limit.or(model.columns().below_limit), missing: options.missing.clone().or(model.columns().missing.clone()), ..options.clone() };
             let grid =
                 Grid::open(source, &options, Some(&inputs.iter().map(|input| input.name.clone()).collect::<Vec<_>>()))?;
             let roles = roles::given(&grid.schema.names, &options, true)?;
@@ -110,16 +110,15 @@ impl Reader {
         } else {
             self.match_by_position(model)?;
         }
-        for input in &self.inputs {
-            if self.roles[input.column]
-                .is_some_and(|role| !matches!(role, Role::Numeric | Role::Categorical | Role::Id))
-            {
-                return Err(bad_data(format!(
-                    "the column {:?} is a feature of the model, and can have no other role",
-                    input.name
-                )));
+        let mut wanted = vec![None; names.len()];
+        self.inputs.iter().for_each(|input| wanted[input.column] = Some(if input.categories.is_some() { Role::Categorical } else { Role::Numeric }));
+        for ((role, wanted), name) in self.roles.iter_mut().zip(wanted).zip(&names) {
+            let is_feature = matches!(role, Some(Role::Numeric | Role::Categorical));
+            if *role != wanted && (is_feature || (wanted.is_some() && role.is_some_and(|role| role != Role::Id))) {
+                let learned = wanted.map_or("no feature", |role| if role == Role::Numeric { "a numeric feature" } else { "a categorical feature" });
+                return Err(bad_data(format!("the model knows the column {name:?} as {learned}")).with_help("leave out the flag that gives it another role"));
             }
-            self.roles[input.column].get_or_insert(Role::Numeric);
+            *role = role.or(wanted);
         }
 
         if !self.roles.contains(&Some(Role::Label)) {

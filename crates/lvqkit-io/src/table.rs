@@ -3,6 +3,8 @@
 use lvqkit::{Columns, Dataset, Error, Result};
 use ndarray::Array2;
 
+use crate::numbers::plain;
+
 /// A column of text, stored without a string for each cell.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Texts {
@@ -106,12 +108,14 @@ pub(crate) fn named(error: Error, source: &str) -> Error {
 }
 
 pub(crate) fn unlabelled_notice(count: usize) -> Option<String> {
-    (count > 0).then(|| format!("rows without a label are left out: {count}"))
+    (count > 0).then(|| format!("rows without a label are left out: {count}; if a word such as NA is a class, set `missing`"))
 }
 
 /// The one-hot features of a cell: all missing if it has none of the values.
 pub(crate) fn push_category(out: &mut Vec<f64>, values: &[String], cell: &str) -> bool {
-    let found = values.iter().position(|value| value == cell);
+    // pandas writes 1 as 1.0 once its column has a gap.
+    let by_number = || plain(cell).and_then(|number| values.iter().position(|value| plain(value) == Some(number)));
+    let found = values.iter().position(|value| value == cell).or_else(by_number);
     out.extend((0..values.len()).map(|at| found.map_or(f64::NAN, |found| f64::from(at == found))));
     found.is_some()
 }

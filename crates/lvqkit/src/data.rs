@@ -94,6 +94,9 @@ pub struct Columns {
     /// How cells such as `<0.5` were read.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub below_limit: Option<BelowLimit>,
+    /// The spellings of a missing cell, if they were not the usual ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
     /// The number of columns, if the table had no header and its features are known by position.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unnamed: Option<usize>,

@@ -110,14 +110,14 @@ impl From<lvqkit_diff::FormulaError> for Error {
 }
 
 /// An error unless the setting is absent or passes the test.
-pub(crate) fn require<T: fmt::Display + Copy>(
+pub(crate) fn require<T: fmt::Debug + Copy>(
     setting: &str,
     value: Option<T>,
     test: impl Fn(T) -> bool,
     wanted: &str,
 ) -> Result<()> {
     match value {
-        Some(value) if !test(value) => Err(Error::setting(format!("`{setting}` is {value}, but must be {wanted}"))),
+        Some(value) if !test(value) => Err(Error::setting(format!("`{setting}` is {value:?}, but must be {wanted}"))),
         _ => Ok(()),
     }
 }

@@ -86,7 +86,8 @@ fn test_accuracy(model: &Model, source: &Source, options: &ReadOptions) -> Outco
     options
         .ignore
         .extend(options.weight.take().into_iter().chain(options.group.take()).chain(std::mem::take(&mut options.id)));
-    if model.columns().unnamed.is_none() {
+    (options.numeric, options.categorical) = Default::default();
+if model.columns().unnamed.is_none() {
         options.ignore.clear();
         options.label = None;
     }

@@ -79,6 +79,11 @@ pub(super) fn run(
         }
     };
 
+    if stop == Stop::Converged && epoch == 0 && score.accuracy < 0.9 {
+        monitor.notice("training could not move from its start, where the gradient is zero; check `init`, and the start of any `param`");
+    } else if limits.reach.is_none() && score.accuracy < history.accuracy[0] - 0.2 {
+        monitor.notice("the accuracy fell as the cost did; `activation` must rise with mu");
+    }
     if limits.keeps_best || problem.held_out.is_some() || stop == Stop::Interrupted {
         return Ok(Run { position: best.0, kept: best.1, history, stop });
     }

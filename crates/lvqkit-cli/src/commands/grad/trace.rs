@@ -133,6 +133,9 @@ fn derivatives_json(simplified: &Expression, plain: &Expression) -> (String, Val
 }
 
 pub fn run(args: &Args, common: &Common) -> Outcome {
+    if common.precision != lvqkit::Precision::F64 {
+        return Err(Failure::Input("--precision has no effect on a trace, which is in f64".to_owned()));
+    }
     let inputs: Vec<&Path> = args.data.iter().flat_map(|data| [Path::new(&args.subject), data]).collect();
     [&args.dot, &args.svg].into_iter().try_for_each(|path| output::reserve(path.as_ref(), &inputs))?;
     let point = args
@@ -158,7 +161,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
             )));
         }
         (_, Some(step)) => {
-            return Err(Failure::Input(format!("the formula has no derivative in {} at this point", step.name)));
+            return Err(Failure::Input(format!("the formula has no derivative in {} at this point\n  help: if that is a constant, write its value into the formula", step.name)));
         }
         _ if !trace.value.is_finite() => return Err(Failure::Input("the formula is not finite".to_owned())),
         _ => {}
