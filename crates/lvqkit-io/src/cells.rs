@@ -55,13 +55,14 @@ impl CellRules {
                 .iter()
                 .any(|spelling| spelling == cell || plain(spelling).is_some_and(|number| plain(cell) == Some(number))),
             None if self.has_own_null => ["?", "NaN", "nan"].contains(&cell),
-None => MISSING.iter().any(|spelling| spelling.eq_ignore_ascii_case(cell)),
+            None => MISSING.iter().any(|spelling| spelling.eq_ignore_ascii_case(cell)),
         }
     }
 
     fn is_missing_number(&self, cell: &str) -> bool {
         self.is_missing_word(cell)
-            || (self.missing.is_none() && MISSING.iter().chain(&MISSING_NUMBER).any(|spelling| spelling.eq_ignore_ascii_case(cell)))
+            || (self.missing.is_none()
+                && MISSING.iter().chain(&MISSING_NUMBER).any(|spelling| spelling.eq_ignore_ascii_case(cell)))
     }
 
     pub fn kind(&self, cell: &str) -> Kind {
@@ -79,7 +80,8 @@ pub(crate) enum Fault {
     Word,
     BelowLimit,
     Ambiguous,
-    OtherMark, OtherScale,
+    OtherMark,
+    OtherScale,
 }
 
 impl Fault {
@@ -89,7 +91,8 @@ impl Fault {
             Self::Word => (
                 "is not a number",
                 format!(
-                    "correct it, or leave the cell empty to mark it missing; or list every spelling of a missing cell, as in `missing` {}; or pass `ignore` {}", quoted(&format!("NA,{cell}")),
+                    "correct it, or leave the cell empty to mark it missing; or list every spelling of a missing cell, as in `missing` {}; or pass `ignore` {}",
+                    quoted(&format!("NA,{cell}")),
                     quoted(column)
                 ),
             ),
@@ -97,8 +100,10 @@ impl Fault {
                 ("is not a number", "say how to read such cells with `below_limit` half, zero or missing".to_owned())
             }
             Self::Ambiguous => ("may have a decimal mark or a thousands mark", marks.to_owned()),
-            Self::OtherScale => ("is on another scale than the column's first number", "write all of them with %, or none".to_owned()),
-Self::OtherMark => ("does not fit the decimal mark of the column's other numbers", marks.to_owned()),
+            Self::OtherScale => {
+                ("is on another scale than the column's first number", "write all of them with %, or none".to_owned())
+            }
+            Self::OtherMark => ("does not fit the decimal mark of the column's other numbers", marks.to_owned()),
         };
         bad_data(format!("row {}, column {}: {} {what}", row + 1, quoted(column), quoted(cell))).with_help(help)
     }
@@ -121,7 +126,11 @@ impl NumberParser {
     #[inline]
     pub fn parse(&mut self, cell: &str, rules: &CellRules) -> Result<f64, Fault> {
         match plain(cell) {
-            Some(value) if !rules.has_sentinel && !self.is_percent && (self.mark == Some(DecimalMark::Point) || !cell.contains('.')) => {
+            Some(value)
+                if !rules.has_sentinel
+                    && !self.is_percent
+                    && (self.mark == Some(DecimalMark::Point) || !cell.contains('.')) =>
+            {
                 Ok(value)
             }
             _ => self.parse_slowly(clean(cell), rules),
@@ -154,7 +163,8 @@ impl NumberParser {
             Spelling::Only(..) => Err(Fault::OtherMark),
             Spelling::Ambiguous(held, values) => {
                 self.mark = self.mark.or((held == DecimalMark::Point && self.presumes_point).then_some(held));
-                let mark = self.mark.filter(|&mark| mark == held || self.is_settled[mark as usize]).ok_or(Fault::Ambiguous)?;
+                let mark =
+                    self.mark.filter(|&mark| mark == held || self.is_settled[mark as usize]).ok_or(Fault::Ambiguous)?;
                 Ok(values[usize::from(mark != held)])
             }
         }

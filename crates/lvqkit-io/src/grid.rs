@@ -151,9 +151,9 @@ impl Grid {
                 self.notices.push(notice.to_owned());
             }
             (width, self.schema.names) = (cells.len(), cells.iter().map(|&name| name.to_owned()).collect());
-            if let Some(units) = next_after(first)
-                .filter(|&next| options.header.is_none() && head.len() > next + 2 && is_units(&body, &head[next], &self.rules))
-            {
+            if let Some(units) = next_after(first).filter(|&next| {
+                options.header.is_none() && head.len() > next + 2 && is_units(&body, &head[next], &self.rules)
+            }) {
                 self.notices.push(format!(
                     "the row under the header holds no numbers, and is skipped as units: {}; `header` yes keeps it",
                     listing(filled(&head[units]))
@@ -221,15 +221,20 @@ impl Grid {
         }
         let first = record.get(0).map_or("", clean);
         if layout.is_free_form && !(record.len() == width && first.starts_with(|c: char| c.is_ascii_digit())) {
-            let is_alone = width > 2 && trimmed_length(record) == 1 && (record.len() != width || layout.starts_with_numbers);
+            let is_alone =
+                width > 2 && trimmed_length(record) == 1 && (record.len() != width || layout.starts_with_numbers);
             // A single word may be a row that was cut off, and text with other separators a row in another dialect.
-            let is_prose = first.contains([' ', ':']) && first.matches([',', ';', '\t', '|']).count() + 1 < width && self.rules.kind(first) == Kind::Word;
+            let is_prose = first.contains([' ', ':'])
+                && first.matches([',', ';', '\t', '|']).count() + 1 < width
+                && self.rules.kind(first) == Kind::Word;
             // A line as wide as the table may be a row whose id is #2.
             let is_remark = is_comment(first) && (record.len() != width || is_alone);
             if is_remark || (record.len() != width && trimmed_length(record) == 0) || first == "\u{1a}" {
                 return Ok(false);
             }
-            if (is_alone && is_prose) || first.starts_with("# ") || layout.header.as_ref().is_some_and(|header| filled(header).eq(filled(record)))
+            if (is_alone && is_prose)
+                || first.starts_with("# ")
+                || layout.header.as_ref().is_some_and(|header| filled(header).eq(filled(record)))
             {
                 self.skipped_notes += 1;
                 if self.skipped_notes <= 3 {
@@ -328,6 +333,11 @@ impl Grid {
 /// Words over the numbers, and nothing over the ids and labels.
 fn is_units<'a>(body: &Body<'a>, record: &'a StringRecord, rules: &CellRules) -> bool {
     let cells = body.cells(record);
-    let is_unit = |(cell, &is_numeric): (&&str, &bool)| if is_numeric { !crate::cells::has_unit(cell) } else { rules.kind(cell) == Kind::Missing };
-    !is_comment(&record[0]) && filled(record).count() > 1 && body.is_all_words(&cells) && cells.iter().zip(&body.is_numeric).all(is_unit)
+    let is_unit = |(cell, &is_numeric): (&&str, &bool)| {
+        if is_numeric { !crate::cells::has_unit(cell) } else { rules.kind(cell) == Kind::Missing }
+    };
+    !is_comment(&record[0])
+        && filled(record).count() > 1
+        && body.is_all_words(&cells)
+        && cells.iter().zip(&body.is_numeric).all(is_unit)
 }

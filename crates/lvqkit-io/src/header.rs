@@ -12,7 +12,8 @@ const MARKERS: [&str; 4] = ["#", "%", "//", ";;"];
 
 pub(crate) fn is_comment(first_cell: &str) -> bool {
     let cell = first_cell.trim();
-    let is_spreadsheet_error = cell.starts_with('#') && !cell.contains(' ') && (cell.ends_with(['!', '?']) || cell.starts_with("#N"));
+    let is_spreadsheet_error =
+        cell.starts_with('#') && !cell.contains(' ') && (cell.ends_with(['!', '?']) || cell.starts_with("#N"));
     MARKERS.iter().any(|marker| cell.starts_with(marker)) && !is_spreadsheet_error
 }
 

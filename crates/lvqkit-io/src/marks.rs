@@ -31,9 +31,16 @@ impl Votes {
 }
 
 /// A column's own numbers show its mark; if they do not, those of the other columns do, if they agree.
-pub(crate) fn choose<'a, C: Iterator<Item = &'a str> + Clone>(columns: &[C], given: Option<DecimalMark>, delimiter: Option<u8>) -> Vec<NumberParser> {
-    let votes: Vec<Votes> = columns.iter().map(|cells| if given.is_some() { Votes::default() } else { Votes::of(cells.clone()) }).collect();
-    let total = |count: fn(&Votes) -> [usize; 2], mark: DecimalMark| votes.iter().map(|votes| count(votes)[mark as usize]).sum::<usize>();
+pub(crate) fn choose<'a, C: Iterator<Item = &'a str> + Clone>(
+    columns: &[C],
+    given: Option<DecimalMark>,
+    delimiter: Option<u8>,
+) -> Vec<NumberParser> {
+    let votes: Vec<Votes> =
+        columns.iter().map(|cells| if given.is_some() { Votes::default() } else { Votes::of(cells.clone()) }).collect();
+    let total = |count: fn(&Votes) -> [usize; 2], mark: DecimalMark| {
+        votes.iter().map(|votes| count(votes)[mark as usize]).sum::<usize>()
+    };
     let [has_point, has_comma] = [Point, Comma].map(|mark| votes.iter().any(|votes| votes.leader() == Some(mark)));
     let shared = (has_point != has_comma).then_some(if has_point { Point } else { Comma });
     // Reading 1.234 as a thousand and more takes more evidence than a slip of the finger could give.

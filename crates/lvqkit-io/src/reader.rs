@@ -65,8 +65,11 @@ impl Reader {
     pub fn open(source: &Source, model: &Model, options: &ReadOptions) -> Result<Self> {
         let open = || {
             let inputs = inputs_of(model);
-            let options =
-                ReadOptions { below_limit: options.below_limit.or(model.columns().below_limit), missing: options.missing.clone().or(model.columns().missing.clone()), ..options.clone() };
+            let options = ReadOptions {
+                below_limit: options.below_limit.or(model.columns().below_limit),
+                missing: options.missing.clone().or(model.columns().missing.clone()),
+                ..options.clone()
+            };
             let grid =
                 Grid::open(source, &options, Some(&inputs.iter().map(|input| input.name.clone()).collect::<Vec<_>>()))?;
             let roles = roles::given(&grid.schema.names, &options, true)?;
@@ -111,12 +114,17 @@ impl Reader {
             self.match_by_position(model)?;
         }
         let mut wanted = vec![None; names.len()];
-        self.inputs.iter().for_each(|input| wanted[input.column] = Some(if input.categories.is_some() { Role::Categorical } else { Role::Numeric }));
+        self.inputs.iter().for_each(|input| {
+            wanted[input.column] = Some(if input.categories.is_some() { Role::Categorical } else { Role::Numeric })
+        });
         for ((role, wanted), name) in self.roles.iter_mut().zip(wanted).zip(&names) {
             let is_feature = matches!(role, Some(Role::Numeric | Role::Categorical));
             if *role != wanted && (is_feature || (wanted.is_some() && role.is_some_and(|role| role != Role::Id))) {
-                let learned = wanted.map_or("no feature", |role| if role == Role::Numeric { "a numeric feature" } else { "a categorical feature" });
-                return Err(bad_data(format!("the model knows the column {name:?} as {learned}")).with_help("leave out the flag that gives it another role"));
+                let learned = wanted.map_or("no feature", |role| {
+                    if role == Role::Numeric { "a numeric feature" } else { "a categorical feature" }
+                });
+                return Err(bad_data(format!("the model knows the column {name:?} as {learned}"))
+                    .with_help("leave out the flag that gives it another role"));
             }
             *role = role.or(wanted);
         }

@@ -104,9 +104,16 @@ pub(crate) fn assign(
         }
     };
     give(&mut roles, Role::Ignored, "", &|column| grid.is_nameless[column] && loaded.is_empty(column));
-    give(&mut roles, Role::Ignored, if grid.format == crate::Format::Workbook { "empty columns are left out: {}; a formula is empty until a spreadsheet has saved its value" } else { "empty columns are left out: {}" }, &|column| {
-        names::label_rank(&names[column]) < 2 && loaded.is_empty(column)
-    });
+    give(
+        &mut roles,
+        Role::Ignored,
+        if grid.format == crate::Format::Workbook {
+            "empty columns are left out: {}; a formula is empty until a spreadsheet has saved its value"
+        } else {
+            "empty columns are left out: {}"
+        },
+        &|column| names::label_rank(&names[column]) < 2 && loaded.is_empty(column),
+    );
     give(
         &mut roles,
         Role::Id,

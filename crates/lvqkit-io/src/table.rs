@@ -108,7 +108,8 @@ pub(crate) fn named(error: Error, source: &str) -> Error {
 }
 
 pub(crate) fn unlabelled_notice(count: usize) -> Option<String> {
-    (count > 0).then(|| format!("rows without a label are left out: {count}; if a word such as NA is a class, set `missing`"))
+    (count > 0)
+        .then(|| format!("rows without a label are left out: {count}; if a word such as NA is a class, set `missing`"))
 }
 
 /// The one-hot features of a cell: all missing if it has none of the values.

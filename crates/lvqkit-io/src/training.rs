@@ -189,7 +189,7 @@ fn assemble(grid: &Grid, mut loaded: Loaded, roles: &[Role], mut table: Table) -
     table.columns.ids = table.ids.iter().map(|(name, _)| name.clone()).collect();
     table.columns.categories = categories.into_iter().map(|(column, values)| (names[column].clone(), values)).collect();
     table.columns.missing = loaded.rules.missing.clone();
-table.columns.below_limit = loaded.rules.below_limit;
+    table.columns.below_limit = loaded.rules.below_limit;
     table.columns.unnamed = (!grid.schema.is_named).then_some(grid.width());
     let names_of = |wanted: &[Role]| {
         (0..roles.len()).filter(|&column| wanted.contains(&roles[column])).map(|column| names[column].clone()).collect()

@@ -62,7 +62,15 @@ fn fit(settings: &Lvq, table: &Table) -> Outcome<Model> {
 
 /// A starting model finds its features by name, if the table has them all and no others.
 fn read(source: &Source, options: &ReadOptions, start: Option<&Model>) -> Outcome<Table> {
-    let (mut table, _) = lvqkit_io::read(source, options)?;
+    let mut options = options.clone();
+    if let Some(start) = start {
+        if !start.columns().categories.is_empty() {
+            return Ok(Reader::open(source, start, &options)?.labelled().inspect(console::notices_of)?);
+        }
+        options.below_limit = options.below_limit.or(start.columns().below_limit);
+        options.missing = options.missing.or(start.columns().missing.clone());
+    }
+    let (mut table, _) = lvqkit_io::read(source, &options)?;
     let places = |start: &Model| {
         start
             .features()
@@ -87,7 +95,7 @@ fn test_accuracy(model: &Model, source: &Source, options: &ReadOptions) -> Outco
         .ignore
         .extend(options.weight.take().into_iter().chain(options.group.take()).chain(std::mem::take(&mut options.id)));
     (options.numeric, options.categorical) = Default::default();
-if model.columns().unnamed.is_none() {
+    if model.columns().unnamed.is_none() {
         options.ignore.clear();
         options.label = None;
     }

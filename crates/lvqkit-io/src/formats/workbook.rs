@@ -44,10 +44,19 @@ fn cells(book: &mut Sheets<Cursor<Bytes>>, sheet: &str) -> Result<Cells, calamin
         drop(reader);
         // A cell that is merged downwards shows its value in each of its rows.
         let last_row = cells.iter().map(|cell| cell.0).max().unwrap_or(0);
-        let merged: HashMap<_, _> = book.merge_cells_by_sheet_name(sheet)?.into_iter().filter(|area| area.start.1 == area.end.1).map(|area| ((area.start.0 as usize, area.start.1 as usize), area.end.0 as usize)).collect();
-        for (top, column, text) in cells.iter().filter(|cell| merged.contains_key(&(cell.0, cell.1))).cloned().collect::<Cells>() {
+        let merged: HashMap<_, _> = book
+            .merge_cells_by_sheet_name(sheet)?
+            .into_iter()
+            .filter(|area| area.start.1 == area.end.1)
+            .map(|area| ((area.start.0 as usize, area.start.1 as usize), area.end.0 as usize))
+            .collect();
+        for (top, column, text) in
+            cells.iter().filter(|cell| merged.contains_key(&(cell.0, cell.1))).cloned().collect::<Cells>()
+        {
             let room = limits::COLUMNS.saturating_mul(50).saturating_sub(cells.len());
-            cells.extend((top + 1..=merged[&(top, column)].min(last_row)).take(room).map(|row| (row, column, text.clone())));
+            cells.extend(
+                (top + 1..=merged[&(top, column)].min(last_row)).take(room).map(|row| (row, column, text.clone())),
+            );
         }
     } else {
         let range = book.worksheet_range(sheet)?;

@@ -49,6 +49,10 @@ pub(crate) enum Rule {
 }
 
 impl Rule {
+    pub fn quickest(network: &Network) -> Self {
+        if network.has_manual_gradient() { Self::Manual } else { Self::Reverse }
+    }
+
     pub fn grows_with_parameters(self) -> bool {
         !matches!(self, Self::Manual | Self::Reverse)
     }

@@ -96,7 +96,11 @@ impl Decider<'_> {
         out.iter_mut().for_each(|entry| *entry /= total);
 
         let likeliest = first_largest(out);
-        let class = if network.loss == Loss::Likelihood { likeliest } else { network.prototype_classes[winner] };
+        let class = if network.loss == Loss::Likelihood && out[likeliest] > out[network.prototype_classes[winner]] {
+            likeliest
+        } else {
+            network.prototype_classes[winner]
+        };
         if class != likeliest {
             // A tie went to the lower prototype; the last bit says so to whoever takes the largest probability.
             out[class] = out[likeliest].next_up();

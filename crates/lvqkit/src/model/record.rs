@@ -89,8 +89,15 @@ impl Fingerprint {
         hash >> (64 - 4 * Self::DIGITS)
     }
 
-    pub fn of(hashes: impl Iterator<Item = u64>) -> Self {
-        let (mut smallest, mut bound) = (BTreeSet::new(), u64::MAX);
+    fn known(&self) -> BTreeSet<u64> {
+        let parse = |digits: &[u8]| u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
+        self.0.as_bytes().chunks(Self::DIGITS).filter_map(parse).collect()
+    }
+
+    /// Of these rows, and of those that a starting model was trained on.
+    pub fn of(hashes: impl Iterator<Item = u64>, earlier: Option<&Training>) -> Self {
+        let (mut smallest, mut bound) =
+            (earlier.map(|earlier| earlier.fingerprint.known()).unwrap_or_default(), u64::MAX);
         for hash in hashes.map(Self::shorten) {
             if hash < bound && smallest.insert(hash) && smallest.len() > Self::HASHES {
                 bound = smallest.pop_last().unwrap_or(bound);
@@ -101,8 +108,7 @@ impl Fingerprint {
 
     /// The estimated share of these rows that were trained on.
     pub fn share_of(&self, hashes: impl Iterator<Item = u64>) -> f64 {
-        let parse = |digits: &[u8]| u64::from_str_radix(str::from_utf8(digits).ok()?, 16).ok();
-        let known: BTreeSet<u64> = self.0.as_bytes().chunks(Self::DIGITS).filter_map(parse).collect();
+        let known = self.known();
         let bound = known.last().copied().filter(|_| known.len() == Self::HASHES).unwrap_or(u64::MAX);
         let comparable: Vec<u64> = hashes.map(Self::shorten).filter(|&hash| hash <= bound).collect();
         comparable.iter().filter(|hash| known.contains(hash)).count() as f64 / comparable.len().max(1) as f64

@@ -27,7 +27,10 @@ pub(crate) struct Distance {
 }
 
 fn is_word(text: &str) -> bool {
-    text.len() > 2 && text.starts_with(char::is_alphabetic) && text.chars().all(|c| c.is_alphabetic() || c == '-') && !text.contains("x-w")
+    text.len() > 2
+        && text.starts_with(char::is_alphabetic)
+        && text.chars().all(|c| c.is_alphabetic() || c == '-')
+        && !text.contains("x-w")
 }
 
 impl Distance {

@@ -54,7 +54,7 @@ fn optimise<T: Float>(
     threads: &Arc<Threads>,
     monitor: &mut Monitor,
 ) -> Result<Run> {
-    let quickest = if network.has_manual_gradient() { Rule::Manual } else { Rule::Reverse };
+    let quickest = Rule::quickest(network);
     let rule = plan.given.gradient.map_or(quickest, Rule::from);
     let mut training = cost_function(network, table.samples.clone(), rule, threads.clone())?;
     if let (Some(method), Some(optimizer)) =

@@ -2,7 +2,7 @@
 
 use super::objective::Problem;
 use super::optimizer::{Outcome, Stepper};
-use crate::cost::Score;
+
 use crate::{Error, ErrorKind, History, Monitor, Progress, Result, Stop};
 
 pub(super) struct Limits {
@@ -41,8 +41,12 @@ pub(super) fn run(
         let held_out = problem.held_out_score(&position)?;
         history.push(score, held_out);
         monitor.progress(Progress { epoch, epochs: limits.epochs, cost: score.cost, accuracy: score.accuracy });
-        if held_out.unwrap_or(score).cost < lowest {
-            lowest = held_out.unwrap_or(score).cost;
+        let cost = held_out.map_or_else(
+            || score.cost + if limits.keeps_best { problem.penalty_at(&position) } else { 0.0 },
+            |score| score.cost,
+        );
+        if cost < lowest {
+            lowest = cost;
             best.0.copy_from_slice(&position);
             best.1 = epoch;
         }
@@ -84,19 +88,19 @@ pub(super) fn run(
     } else if limits.reach.is_none() && score.accuracy < history.accuracy[0] - 0.2 {
         monitor.notice("the accuracy fell as the cost did; `activation` must rise with mu");
     }
-    if limits.keeps_best || problem.held_out.is_some() || stop == Stop::Interrupted {
-        return Ok(Run { position: best.0, kept: best.1, history, stop });
-    }
-    let start = Score { cost: history.cost[0], accuracy: history.accuracy[0] };
-    if limits.reach.is_some()
-        && problem.disturbance.is_none()
-        && score.cost > start.cost
-        && score.accuracy < start.accuracy - 0.2
+    let (position, kept) = if limits.keeps_best || problem.held_out.is_some() || stop == Stop::Interrupted {
+        best
+    } else {
+        (position, epoch)
+    };
+    let (first_cost, first_accuracy) = (history.cost[0], history.accuracy[0]);
+    let has_nothing_better = (kept == 0 || kept == epoch) && stop != Stop::Interrupted;
+    if limits.reach.is_some() && has_nothing_better && score.cost > first_cost && score.accuracy < first_accuracy - 0.2
     {
         return Err(diverged(
             epoch,
-            &format!("the accuracy fell from {:.0} % to {:.0} %", 100.0 * start.accuracy, 100.0 * score.accuracy),
+            &format!("the accuracy fell from {:.0} % to {:.0} %", 100.0 * first_accuracy, 100.0 * score.accuracy),
         ));
     }
-    Ok(Run { position, kept: epoch, history, stop })
+    Ok(Run { position, kept, history, stop })
 }

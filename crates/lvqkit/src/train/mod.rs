@@ -22,12 +22,12 @@ pub use forecast::duration;
 pub use monitor::{Monitor, Progress};
 pub use settings::{BatchSize, Lvq};
 
-use crate::cost::Samples;
-use crate::float::{Float, with_precision};
+use crate::cost::{Request, Rule, Samples, cost_function};
+use crate::float::{Float, dot, product, transposed, with_precision};
 use crate::model::Fingerprint;
 use crate::preprocess::{Moments, Preprocess};
 use crate::threads::Threads;
-use crate::{Dataset, Error, Model, ModelKind, Result, Scale, Training, listing};
+use crate::{Dataset, Error, Model, ModelKind, Precision, Result, Scale, Training, listing};
 use plan::Plan;
 use selection::{Part, Selection};
 use span::Span;
@@ -37,6 +37,7 @@ struct Table<T> {
     samples: Arc<Samples<T>>,
     held_out: Option<Arc<Samples<T>>>,
     classes: Vec<String>,
+    class_sizes: Vec<f64>,
     centre: Vec<f64>,
     moments: Arc<Moments>,
     /// The typical deviation of a feature.
@@ -62,6 +63,11 @@ impl<T: Float> Table<T> {
         if varying.is_empty() && plan.given.start.is_none() {
             return Err(Error::data("every feature is constant, so nothing tells the classes apart"));
         }
+        let smallest = if plan.precision == Precision::F32 { 1e-15 } else { 1e-140 };
+        if !varying.is_empty() && varying.iter().all(|&deviation| deviation < smallest) {
+            return Err(Error::data("the features vary too little for their distances to be computed")
+                .with_help("scale them, with `scale` zscore"));
+        }
         let has_formula = if plan.given.distance.is_some() {
             plan.distance.is_some()
         } else {
@@ -85,6 +91,7 @@ impl<T: Float> Table<T> {
             samples: collect(&selection.training)?,
             held_out: (!selection.held_out.rows.is_empty()).then(|| collect(&selection.held_out)).transpose()?,
             classes: selection.classes.clone(),
+            class_sizes: selection.class_sizes.clone(),
             spread: if spread > 0.0 { spread } else { 1.0 },
             reach: moments
                 .low
@@ -102,7 +109,15 @@ impl<T: Float> Table<T> {
     fn times(&self, matrix: &[T]) -> Self {
         let (classes, centre, moments) = (self.classes.clone(), self.centre.clone(), self.moments.clone());
         let held_out = self.held_out.as_ref().map(|rows| Arc::new(rows.times(matrix)));
-        Self { samples: Arc::new(self.samples.times(matrix)), held_out, classes, centre, moments, ..*self }
+        Self {
+            samples: Arc::new(self.samples.times(matrix)),
+            held_out,
+            classes,
+            class_sizes: self.class_sizes.clone(),
+            centre,
+            moments,
+            ..*self
+        }
     }
 }
 
@@ -159,12 +174,25 @@ fn fit_in<T: Float>(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Resul
     };
     let span = (needs_span && has_span).then(|| Span::of(&table.samples, &table.moments, &threads)).transpose()?;
     let (network, start) = start::start(plan, &table, span.as_ref(), &threads, monitor)?;
-    // A given matrix may have more rows than these rows have dimensions, and then keeps its own axes.
-    let basis =
-        span.filter(|span| plan.kind.is_matrix() && network.rank() <= span.dimension()).and_then(|span| span.basis);
+    // A given matrix may reach outside the span of these rows, and must not lose what it has learned there.
+    let holds_start = |basis: &Vec<f64>| {
+        let (omega, n) = (&start[network.metric_range()], features.len());
+        let inside = product(omega, n, &transposed(basis, [basis.len() / n, n]));
+        network.rank() <= basis.len() / n && dot(&inside, &inside) > (1.0 - 1e-9) * dot(omega, omega)
+    };
+    let basis = span.filter(|_| plan.kind.is_matrix()).and_then(|span| span.basis).filter(holds_start);
     let run = descend::descend((plan, pace), &table, (&network, &start), basis.as_deref(), &threads, monitor)?;
 
     let mut parameters = if run.kept == 0 { start.clone() } else { run.position };
+    let mut cost = run.history.cost[run.kept];
+    if run.kept == 0 && given.start.is_some() {
+        // The history is of the normalised start, but this is the start as it was given.
+        let mut function = cost_function(&network, table.samples.clone(), Rule::quickest(&network), threads.clone())?;
+        cost = function.evaluate(&start, Request::default(), None)?.cost;
+    }
+    if given.start.as_ref().is_some_and(|start| start.calibration.is_some()) {
+        monitor.notice("the starting model's calibration does not carry over; calibrate the new model");
+    }
     let temperature = match (network.temperature(), &given.start) {
         (Some(at), _) => parameters[at],
         (None, Some(model)) if run.kept == 0 && model.network == network => model.temperature,
@@ -172,6 +200,7 @@ fn fit_in<T: Float>(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Resul
             &network,
             &parameters,
             table.held_out.as_ref().filter(|rows| rows.len() >= 200).unwrap_or(&table.samples),
+            &table.class_sizes,
         )?,
     };
     for at in network.prototype_range() {
@@ -183,7 +212,7 @@ fn fit_in<T: Float>(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Resul
     }
     drop(table);
 
-    let Selection { classes, labels, training, held_out } = selection;
+    let Selection { classes, labels, training, held_out, .. } = selection;
     let mut model = Model::new(network, parameters, features, classes, preprocess).with_threads(threads.count());
     (model.temperature, model.columns) = (temperature, data.columns.clone());
     let decisions = model.decide(data.rows, Some(&[&training.rows[..], &held_out.rows].concat()))?;
@@ -199,13 +228,16 @@ fn fit_in<T: Float>(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Resul
         epochs: run.history.cost.len() - 1,
         kept_epoch: run.kept,
         stop: run.stop,
-        cost: run.history.cost[run.kept],
+        cost,
         accuracy: accuracy(&training, trained),
         validation_accuracy: (!unseen.is_empty()).then(|| accuracy(&held_out, unseen)),
         wins,
         settings: plan.describe(pace),
         history: run.history,
-        fingerprint: Fingerprint::of(data.rows.hashes(training.rows.iter().copied())),
+        fingerprint: Fingerprint::of(
+            data.rows.hashes(training.rows.iter().copied()),
+            given.start.as_ref().and_then(|start| start.training()),
+        ),
     });
     Ok(model)
 }

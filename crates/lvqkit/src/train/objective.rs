@@ -45,6 +45,10 @@ impl Problem<'_> {
         self.training.evaluate(&self.buffers.stored, Request::default(), None)
     }
 
+    pub fn penalty_at(&self, free: &[f64]) -> f64 {
+        self.chart.penalty(self.penalty, free, &mut vec![0.0; free.len()], self.threads)
+    }
+
     pub fn held_out_score(&mut self, free: &[f64]) -> Result<Option<Score>> {
         if self.held_out.is_some() {
             self.store(free)?;

@@ -202,6 +202,10 @@ impl<'a> Plan<'a> {
                 && matches!(declaration.start, ParamStart::All(width) if width > 0.0);
             let fault = match in_distance {
                 _ if self.declarations[..position].iter().any(|earlier| earlier.name == *name) => "is declared twice",
+                _ if in_activation && declaration.local => "is local, but `activation` can read only a shared `param`",
+                _ if in_activation && name == "b" && self.given.steepness.is_some() => {
+                    "takes the place of `steepness`; give one of them"
+                }
                 None if !in_activation => "is declared, but neither `distance` nor `activation` uses it",
                 Some(Distance { name: Some(_), .. }) if !is_width => {
                     "belongs to a named distance, which takes only sigma=NUMBER, above 0"

@@ -21,6 +21,8 @@ pub(super) struct Selection {
     pub classes: Vec<String>,
     /// For every row of the dataset; that of a row left out means nothing.
     pub labels: Vec<u32>,
+    /// The training rows of each class, or their weight if that is more.
+    pub class_sizes: Vec<f64>,
     pub training: Part,
     pub held_out: Part,
 }
@@ -52,6 +54,17 @@ impl Selection {
         };
         let mut totals = vec![0.0; classes.len()];
         training.iter().for_each(|&row| totals[labels[row] as usize] += data.weight(row));
+        let mut class_sizes = vec![0.0f64; classes.len()];
+        training.iter().for_each(|&row| class_sizes[labels[row] as usize] += 1.0);
+        class_sizes.iter_mut().zip(&totals).for_each(|(size, &total)| *size = size.max(total));
+        let absent: Vec<&String> =
+            classes.iter().zip(&totals).filter(|&(_, &total)| total == 0.0).map(|(class, _)| class).collect();
+        if !absent.is_empty() && plan.given.epochs != Some(0) {
+            monitor.notice(&format!(
+                "no row has the starting model's class {}, so training can only push its prototypes away",
+                listing(absent)
+            ));
+        }
         let class_weights = match &plan.given.class_weight {
             None => vec![1.0; classes.len()],
             Some(ClassWeights::Balanced) => {
@@ -63,7 +76,7 @@ impl Selection {
             weights: rows.iter().map(|&row| data.weight(row) * class_weights[labels[row] as usize]).collect(),
             rows,
         };
-        Ok(Self { training: part(training), held_out: part(held_out), classes, labels })
+        Ok(Self { training: part(training), held_out: part(held_out), classes, labels, class_sizes })
     }
 }
 

@@ -37,6 +37,14 @@ pub(super) fn start<T: Float>(
         _ => start_metric(&network, table, span, plan.seed, &mut parameters[network.metric_range()])?,
     }
 
+    if network.metric == Metric::Diagonal && plan.kept().is_some() && plan.given.epochs != Some(0) {
+        // λ = a² has no gradient at 0, so a feature that varies now needs a little to grow from.
+        let relevances = parameters[network.metric_range()].iter_mut().zip(table.moments.deviation.iter().cycle());
+        relevances
+            .filter(|(relevance, spread)| **relevance == 0.0 && **spread > 0.0)
+            .for_each(|(relevance, _)| *relevance = 0.01 / network.features as f64);
+    }
+
     let layered = layered(&network, &parameters, &table.samples);
     let space = layered.as_ref().unwrap_or(&table.samples);
     let prototypes = match plan.given.start.as_ref() {
@@ -87,8 +95,8 @@ pub(super) fn start<T: Float>(
         let inherited =
             given.filter(|_| plan.kept().is_some()).and_then(|(old, values)| Some(values[old.temperature()?]));
         parameters[at] = 1.0;
-        parameters[at] =
-            inherited.map_or_else(|| super::temperature::fit(&network, &parameters, &table.samples), Ok)?;
+        parameters[at] = inherited
+            .map_or_else(|| super::temperature::fit(&network, &parameters, &table.samples, &table.class_sizes), Ok)?;
     }
     Ok((network, parameters))
 }
@@ -181,7 +189,9 @@ fn network<T: Float>(plan: &Plan, table: &Table<T>, span: Option<&Span>, monitor
         .filter(|declaration| !is_named(&declaration.name))
         .map(|declaration| declaration.param(network.prototype_width()));
     let is_inherited = |param: &&Param| {
-        network.uses(&param.name) && plan.declarations.iter().all(|declaration| declaration.name != param.name)
+        network.uses(&param.name)
+            && is_named(&param.name) == param.fixed.is_some()
+            && plan.declarations.iter().all(|declaration| declaration.name != param.name)
     };
     network.params =
         declared.chain(plan.kept().iter().flat_map(|kept| kept.params.iter().filter(is_inherited).cloned())).collect();
@@ -217,14 +227,21 @@ fn start_metric<T: Float>(
                 (known..rank * n)
                     .map(|at| if spread[at % n] > 0.0 { random.normal() / (n as f64).sqrt() } else { 0.0 }),
             );
-            if matches!(activation, LayerActivation::Tanh | LayerActivation::Sigmoid) {
-                // A unit that starts saturated learns nothing.
+            // A unit or a response that starts saturated learns nothing.
+            let is_bounded = |activation| matches!(activation, LayerActivation::Tanh | LayerActivation::Sigmoid);
+            let size_of = |unit: &[f64]| {
+                let rows = (0..table.samples.len()).step_by(table.samples.len().div_ceil(1024));
+                let inputs: Vec<f64> = rows
+                    .map(|at| table.samples.row(at).iter().zip(unit).map(|(x, weight)| x.wide() * weight).sum())
+                    .collect();
+                (dot(&inputs, &inputs) / inputs.len() as f64).sqrt()
+            };
+            if is_bounded(network.response) {
+                let length = omega.chunks(n).map(size_of).fold(0.0, f64::hypot);
+                omega.iter_mut().for_each(|weight| *weight /= (2.0 * length).max(1.0));
+            } else if is_bounded(activation) {
                 for unit in omega.chunks_mut(n) {
-                    let rows = (0..table.samples.len()).step_by(table.samples.len().div_ceil(1024));
-                    let inputs: Vec<f64> = rows
-                        .map(|at| table.samples.row(at).iter().zip(&*unit).map(|(x, weight)| x.wide() * weight).sum())
-                        .collect();
-                    let size = (dot(&inputs, &inputs) / inputs.len() as f64).sqrt().max(1.0);
+                    let size = size_of(unit).max(1.0);
                     unit.iter_mut().for_each(|weight| *weight /= size);
                 }
             }
@@ -323,11 +340,16 @@ fn median_distance<T: Float>(space: &Samples<T>, seed: u64) -> f64 {
             .filter(|term| !term.is_nan())
             .sum::<f64>()
     };
-    let mut squares: Vec<f64> = (0..rows.len())
-        .flat_map(|i| (0..i).map(move |j| (i, j)))
-        .map(|(i, j)| between(rows[i], rows[j]))
-        .filter(|&square| square > 0.0)
+    let pairs = (0..rows.len()).flat_map(|i| (0..i).map(move |j| (i, j))).map(|(i, j)| (rows[i], rows[j]));
+    let mut squares: Vec<(f64, f64)> = pairs
+        .map(|(a, b)| (between(a, b), (space.weights[a] * space.weights[b]).wide()))
+        .filter(|&(square, _)| square > 0.0)
         .collect();
-    squares.sort_by(f64::total_cmp);
-    squares.get(squares.len() / 2).map_or(1.0, |square| square.sqrt())
+    squares.sort_by(|a, b| a.0.total_cmp(&b.0));
+    let mut rest = squares.iter().map(|(_, weight)| weight).sum::<f64>() * (0.5 + 1e-9);
+    let median = squares.into_iter().find(|(_, weight)| {
+        rest -= weight;
+        rest < 0.0
+    });
+    median.map_or(1.0, |(square, _)| square.sqrt())
 }

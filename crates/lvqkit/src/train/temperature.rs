@@ -11,12 +11,15 @@ use crate::threads::Threads;
 /// One number needs no more distances than this.
 const MOST_DISTANCES: usize = 60_000;
 
-pub(super) fn fit<T: Float>(network: &Network, parameters: &[f64], samples: &Samples<T>) -> Result<f64> {
+pub(super) fn fit<T: Float>(
+    network: &Network,
+    parameters: &[f64],
+    samples: &Samples<T>,
+    class_sizes: &[f64],
+) -> Result<f64> {
     let classes = network.classes;
     let wanted = (MOST_DISTANCES / classes).max(500).min(samples.len());
     let chosen: Vec<u32> = (0..wanted).map(|i| (i * samples.len() / wanted) as u32).collect();
-    let mut counts = vec![0.0; classes];
-    samples.labels.iter().for_each(|&class| counts[class as usize] += 1.0);
 
     let mut geometry = Geometry::<T>::new(network)?;
     geometry.set(parameters, false, &Threads::new(1));
@@ -34,7 +37,7 @@ pub(super) fn fit<T: Float>(network: &Network, parameters: &[f64], samples: &Sam
                 }
                 let nearest = excess.iter().copied().fold(f64::INFINITY, f64::min);
                 excess.iter_mut().for_each(|excess| *excess -= nearest);
-                let doubt = 1.0 / (counts[label] + 2.0);
+                let doubt = 1.0 / (class_sizes[label] + 2.0);
                 let others = (excess.iter().sum::<f64>() - excess[label]) / (classes - 1) as f64;
                 rows.push((block.weights[tile.first + lane].wide(), (1.0 - doubt) * excess[label] + doubt * others));
             }

@@ -116,7 +116,7 @@ impl std::fmt::Display for Calibration {
         if let Some(Reject { max_error, score, threshold, .. }) = &self.reject {
             write!(
                 out,
-                "\n  at most {} of the accepted rows are wrong: a {score} below {threshold:.4} is rejected",
+                "\n  about {} or less of the accepted rows are wrong: a {score} below {threshold:.4} is rejected",
                 percent(*max_error)
             )?;
         }

@@ -63,6 +63,7 @@ impl Model {
             for &k in &rivals {
                 let mut slope = self.slope(&scaled, k)?.1;
                 add_scaled(&mut slope, -1.0, &own);
+                slope.iter_mut().zip(row).filter(|(_, x)| x.is_nan()).for_each(|(slope, _)| *slope = 0.0);
                 let length = dot(&slope, &slope).sqrt();
                 bounds
                     .push((if length > 0.0 { (distances[k] - distances[winner]) / length } else { f64::INFINITY }, k));

@@ -53,8 +53,9 @@ impl<T: Float> Draw<T> {
         draw_changes(network, (disturbance.kind, disturbance.p, disturbance.noise), &mut random, |at, factor| {
             match network.metric {
                 // Zeroing both sides would leave the domain of a formula such as (x − w)² / (x + w); a gap also makes x − w zero.
-            Metric::None if factor == 0.0 && network.distance.is_some() => factors[at] = T::of(f64::NAN),
-            Metric::None => { factors[at] = T::of(factor);
+                Metric::None if factor == 0.0 && network.distance.is_some() => factors[at] = T::of(f64::NAN),
+                Metric::None => {
+                    factors[at] = T::of(factor);
                     (at..offset).step_by(n).for_each(|at| parameters[at] *= factor);
                 }
                 Metric::Diagonal => parameters[offset + at] *= factor * factor,
@@ -135,7 +136,11 @@ impl<T: Float> Voters<T> {
                 draws.iter().try_for_each(|Draw { geometry, factors, .. }| {
                     scaled.clear();
                     scaled.extend(block.values.iter().zip(factors.iter().cycle()).map(|(&x, &factor)| x * factor));
-                    let block = if factors.is_empty() { block } else { Block { values: scaled, gaps: block.gaps || factors.iter().any(|factor| factor.is_gap()) } };
+                    let block = if factors.is_empty() {
+                        block
+                    } else {
+                        Block { values: scaled, gaps: block.gaps || factors.iter().any(|factor| factor.is_gap()) }
+                    };
                     geometry.for_each_tile(block, geometry.project(block, projected, None), search, |tile| {
                         count(geometry, tile)
                     })

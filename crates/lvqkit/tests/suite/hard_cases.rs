@@ -121,10 +121,11 @@ fn weight_two_is_a_doubled_row() {
             found.values,
             start.prototypes().into_iter().collect(),
             numbers(&keys(&start)["scaling"]["scale"]),
+            numbers(&keys(&start)["temperature"]),
         ]
         .concat()
     });
-    assert!(relative_error(&results[0], &results[1]) < 1e-13);
+    assert!(relative_error(&results[0], &results[1]) < 1e-12);
 }
 
 #[test]

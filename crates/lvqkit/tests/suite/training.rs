@@ -148,3 +148,46 @@ fn schedules_scale_the_second_of_two_steps() {
         assert!((second_step(schedule) / second_step(Schedule::Constant) - factor).abs() < 1e-9, "{schedule}");
     }
 }
+
+#[test]
+fn a_starting_matrix_keeps_what_a_few_new_rows_do_not_span() {
+    let (x, y) = blobs(100, 12, 2, 2.0, 6);
+    let start = Lvq::gmlvq().rank(2).fit(x.view(), &y).unwrap();
+    let settings = Lvq::default().init_from(&start).optimizer(Optimizer::Sgd).learning_rate(1e-12).epochs(1);
+    let model = settings.fit(x.slice(lvqkit::ndarray::s![..4, ..]), &y[..4]).unwrap();
+    assert!(relative_error(&numbers(&keys(&model)["omega"]), &numbers(&keys(&start)["omega"])) < 1e-9);
+}
+
+#[test]
+fn the_cost_is_that_of_the_parameters_as_they_are_saved() {
+    let start = written("lgrlvq", json!([[0.0], [1.0]]), &["a", "b"], json!({"relevances": [[4.0], [1.0]]}));
+    let model = Lvq::default().init_from(&start).epochs(0).fit(array![[0.5]].view(), ["a"]).unwrap();
+    assert!((model.training().unwrap().cost - 0.6).abs() < 1e-15);
+}
+
+#[test]
+fn waypoint_minds_the_penalty_and_a_bounded_response_learns() {
+    let wine = table("builtin:wine");
+    let fit = |settings: Lvq| settings.fit(wine.rows.view(), wine.labels.iter());
+    let largest = |penalty| {
+        fit(Lvq::gmlvq().optimizer(Optimizer::Waypoint).penalty(penalty)).unwrap().axes().unwrap()[0].eigenvalues[0]
+    };
+    assert!(largest(5.0) < 0.1 && largest(0.05) > 0.15);
+    assert!(accuracy(&fit(Lvq::mln().response_activation(lvqkit::LayerActivation::Tanh)).unwrap()) > 0.99);
+    let wild = Lvq::gmlvq().optimizer(Optimizer::Adam).learning_rate(3.0).dropconnect(0.1);
+    assert_eq!(fit(wild).unwrap_err().kind(), lvqkit::ErrorKind::Diverged);
+}
+
+#[test]
+fn unscaled_values_that_underflow_are_an_error() {
+    let (x, y) = blobs(20, 2, 2, 2.0, 7);
+    assert!(
+        Lvq::gmlvq()
+            .scale(Scale::None)
+            .fit((&x * 1e-200).view(), &y)
+            .unwrap_err()
+            .to_string()
+            .contains("`scale` zscore")
+    );
+    assert!(accuracy(&Lvq::gmlvq().fit((&x * 1e-200).view(), &y).unwrap()) > 0.8);
+}

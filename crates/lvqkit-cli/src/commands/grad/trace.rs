@@ -161,7 +161,10 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
             )));
         }
         (_, Some(step)) => {
-            return Err(Failure::Input(format!("the formula has no derivative in {} at this point\n  help: if that is a constant, write its value into the formula", step.name)));
+            return Err(Failure::Input(format!(
+                "the formula has no derivative in {} at this point\n  help: if that is a constant, write its value into the formula",
+                step.name
+            )));
         }
         _ if !trace.value.is_finite() => return Err(Failure::Input("the formula is not finite".to_owned())),
         _ => {}
