@@ -1,7 +1,7 @@
 //! Times one model on one table, on request, so that the benchmark can take turns with its rivals.
 //!
 //! Usage: `lvqkit-bench MODEL DATA`. Each line of input is `TASK PRECISION THREADS`, and is answered
-//! with the shortest time in seconds. A task is a gradient method, `predict`, or `stability:P`.
+//! with the shortest time in seconds. A task is a gradient method, `read`, or `stability:P`.
 
 use std::error::Error;
 use std::time::Instant;
@@ -25,7 +25,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         return Err("give a model and a table".into());
     };
     let model = Model::load(model)?;
-    let table = Reader::open(&Source::new(data)?, &model, &ReadOptions::default())?.labelled()?;
+    let source = Source::new(data)?;
+    let table = Reader::open(&source, &model, &ReadOptions::default())?.labelled()?;
     let (data, single) = (table.dataset()?, table.rows.mapv(|value| value as f32));
     for line in std::io::stdin().lines() {
         let line = line?;
@@ -39,8 +40,8 @@ fn main() -> Result<(), Box<dyn Error>> {
             let start = Instant::now();
             model.stability(rows, Disturbance::drop_connect(p.parse()?))?;
             start.elapsed().as_secs_f64()
-        } else if task == "predict" {
-            shortest(|| model.predict(rows))?
+        } else if task == "read" {
+            shortest(|| lvqkit_io::read(&source, &ReadOptions::default()))?
         } else {
             let mut probe = model.gradient_probe(&data, task.parse()?)?;
             shortest(|| probe.gradient())?

@@ -19,7 +19,9 @@ pub type Outcome<T = ()> = Result<T, Failure>;
 
 impl From<lvqkit::Error> for Failure {
     fn from(error: lvqkit::Error) -> Self {
-        (if error.kind() == ErrorKind::Io { Self::Other } else { Self::Input })(error.to_string())
+        (if matches!(error.kind(), ErrorKind::Io | ErrorKind::Interrupted) { Self::Other } else { Self::Input })(
+            error.to_string(),
+        )
     }
 }
 
@@ -85,7 +87,7 @@ pub fn notices_of(table: &lvqkit_io::Table) {
     table.notices.iter().for_each(|message| notice(&format!("{}: {message}", table.source)));
 }
 
-pub fn monitor() -> Monitor<'static> {
+pub fn monitor<'a>() -> Monitor<'a> {
     Monitor::default().on_notice(notice)
 }
 

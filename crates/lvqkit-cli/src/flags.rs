@@ -210,13 +210,12 @@ impl EnsembleFlags {
     }
 }
 
-/// The positive one of two classes: as named, as calibrated, or else the second.
-pub fn positive_class(model: &Model, named: Option<&str>) -> Outcome<Option<usize>> {
-    let classes = model.classes();
-    match named.or(model.calibration().and_then(|calibration| calibration.positive())) {
+/// The positive one of two classes: as named, or else the second.
+pub fn positive_class(classes: &[String], named: Option<&str>) -> Outcome<Option<usize>> {
+    match named {
         None => Ok((classes.len() == 2).then_some(1)),
         Some(_) if classes.len() != 2 => {
-            Err(Failure::Input(format!("--positive needs two classes, but the model has {}", classes.len())))
+            Err(Failure::Input(format!("--positive needs two classes, but there are {}", classes.len())))
         }
         Some(name) => match classes.iter().position(|class| class == name) {
             None => Err(Failure::Input(format!(

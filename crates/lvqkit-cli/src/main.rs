@@ -4,13 +4,14 @@ mod commands;
 mod console;
 mod flags;
 mod output;
+mod promises;
 mod training_flags;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
-use commands::{calibrate, data, evaluate, explain, grad, predict, show, stability, train};
+use commands::{calibrate, data, evaluate, explain, grad, predict, report, show, stability, train, validate};
 use console::Failure;
 
 /// Counts memory for `lvq grad compare`.
@@ -40,6 +41,10 @@ enum Command {
     Predict(predict::Args),
     /// Score a model on labelled rows
     Evaluate(evaluate::Args),
+    /// Cross-validate the settings of a fit
+    Validate(Box<validate::Args>),
+    /// Write one HTML page about a model and a table
+    Report(report::Args),
     /// Show what a model has learned
     Show(show::Args),
     /// Show how a table is read
@@ -62,6 +67,8 @@ fn run(Cli { command, common }: Cli) -> Result<(), Failure> {
         Command::Train(args) => train::run(&args, &common),
         Command::Predict(args) => predict::run(&args, &common),
         Command::Evaluate(args) => evaluate::run(&args, &common),
+        Command::Validate(args) => validate::run(&args, &common),
+        Command::Report(args) => report::run(&args, &common),
         Command::Show(args) => show::run(&args, &common),
         Command::Data(args) => data::run(&args, &common),
         Command::Stability(args) => stability::run(&args, &common),

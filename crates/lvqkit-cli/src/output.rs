@@ -1,6 +1,6 @@
 //! Output files: never an input, and whole or not at all.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use lvqkit::internal::WholeFile;
 use serde_json::Value;
@@ -35,6 +35,16 @@ pub fn reserve(output: Option<impl AsRef<Path>>, others: &[&Path]) -> Outcome {
         WholeFile::create(output)?;
     }
     Ok(())
+}
+
+/// The same for several outputs, which must differ.
+pub fn reserve_all(outputs: &[&Option<PathBuf>], inputs: &[&Path]) -> Outcome {
+    let places: Vec<PathBuf> =
+        outputs.iter().copied().flatten().map(|path| std::path::absolute(path).unwrap_or(path.clone())).collect();
+    if let Some((_, path)) = places.iter().enumerate().find(|&(at, path)| places[..at].contains(path)) {
+        return Err(Failure::Input(format!("two outputs are both {}", path.display())));
+    }
+    outputs.iter().try_for_each(|output| reserve(output.as_ref(), inputs))
 }
 
 pub fn write(path: &Path, text: &str) -> Outcome {

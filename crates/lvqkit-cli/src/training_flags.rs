@@ -163,6 +163,12 @@ pub struct TrainingFlags {
     /// The chance that an input is left out of a step
     #[arg(long, help_heading = "Training", value_name = "P")]
     dropout: Option<f64>,
+    /// Choose what is left open among model, prototypes, steepness and penalty, by inner cross-validation
+    #[arg(long, help_heading = "Training")]
+    tune: bool,
+    /// Keep this many of the most relevant features, and fit again
+    #[arg(long, help_heading = "Training", value_name = "K")]
+    select: Option<usize>,
     /// [default: manual, or reverse for a formula]
     #[arg(long, help_heading = "Training", value_name = "METHOD", value_parser = choices!(GradientMethod))]
     gradient: Option<GradientMethod>,
@@ -179,10 +185,11 @@ impl TrainingFlags {
 
     /// The settings, and the model that they start from.
     pub fn settings(&self, common: &Common) -> Outcome<(Lvq, Option<Model>)> {
-        let mut settings =
-            self.steps.apply(Lvq::default().seed(common.seed).threads(common.threads()).precision(common.precision));
+        let mut settings = self.steps.apply(
+            Lvq::default().tune(self.tune).seed(common.seed).threads(common.threads()).precision(common.precision),
+        );
         set!(settings from self: model rank penalty metric_per cost activation steepness distance projection_activation response_activation
-            window epsilon scale transform validation patience dropconnect dropout gradient);
+            window epsilon scale transform validation patience dropconnect dropout gradient select);
         settings = self.local_param.iter().fold(self.param.iter().fold(settings, Lvq::param), Lvq::local_param);
         settings = match self.prototypes.as_deref().map(|text| (text, text.parse())) {
             None => settings,

@@ -1,8 +1,9 @@
 //! What goes in: rows of numbers, and rows with labels.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
+use foldhash::HashMap;
 use ndarray::ArrayView2;
 use serde::{Deserialize, Serialize};
 
@@ -117,7 +118,7 @@ pub struct Dataset<'a> {
 /// The distinct items in the order of [`sort_classes`], and each item's place among them.
 fn encode(items: impl IntoIterator<Item = impl Display>) -> (Vec<String>, Vec<u32>) {
     use std::fmt::Write;
-    let (mut seen, mut text) = (HashMap::<String, u32>::new(), String::new());
+    let (mut seen, mut text) = (HashMap::<String, u32>::default(), String::new());
     let mut code = |item| {
         text.clear();
         write!(text, "{item}").ok();
@@ -199,11 +200,66 @@ impl<'a> Dataset<'a> {
         self
     }
 
+    /// The distinct labels: by value if all are numbers, else by their characters.
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
     /// How many rows have the same features as an earlier one.
     pub fn repeated_rows(&self) -> usize {
         let mut hashes: Vec<u64> = self.rows.hashes(0..self.rows.count()).collect();
         hashes.sort_unstable();
         hashes.windows(2).filter(|pair| pair[0] == pair[1]).count()
+    }
+
+    /// The same data for a shorter lifetime.
+    pub(crate) fn reborrow(&self) -> Dataset<'_> {
+        let rows = match &self.rows.0 {
+            View::F32(view) => view.view().into(),
+            View::F64(view) => view.view().into(),
+        };
+        self.on(rows)
+    }
+
+    fn on<'b>(&self, rows: Rows<'b>) -> Dataset<'b> {
+        let Self { labels, classes, features, weights, groups, columns, .. } = self.clone();
+        Dataset { rows, labels, classes, features, weights, groups, columns }
+    }
+
+    /// Where each of a model's features is, for a model that was fitted to some of these rows.
+    pub(crate) fn features_of(&self, model: &crate::Model) -> Vec<usize> {
+        if model.features.len() == self.rows.width() {
+            return (0..self.rows.width()).collect();
+        }
+        let places: HashMap<String, usize> = self.names().into_iter().zip(0..).collect();
+        model.features.iter().filter_map(|name| places.get(name).copied()).collect()
+    }
+
+    /// A copy of some rows, with some or all of their features.
+    pub(crate) fn subset(&self, rows: &[usize], features: Option<&[usize]>) -> Subset {
+        fn pick<T: Clone>(all: &[T], places: &[usize]) -> Vec<T> {
+            places.iter().map(|&place| all[place].clone()).collect()
+        }
+        let features = features.map_or_else(|| (0..self.rows.width()).collect(), <[usize]>::to_vec);
+        let (mut values, mut row) = (Vec::with_capacity(rows.len() * features.len()), vec![0.0; self.rows.width()]);
+        for &at in rows {
+            self.rows.read(at, &mut row);
+            values.extend(features.iter().map(|&feature| row[feature]));
+        }
+        let (names, mut columns) = (pick(&self.names(), &features), self.columns.clone());
+        columns
+            .categories
+            .retain(|column, values| values.iter().all(|value| names.contains(&format!("{column}={value}"))));
+        let about = Dataset {
+            rows: ndarray::aview2::<f64, 0>(&[]).into(),
+            labels: pick(&self.labels, rows),
+            classes: self.classes.clone(),
+            features: Some(names),
+            weights: self.weights.as_ref().map(|weights| pick(weights, rows)),
+            groups: self.groups.as_ref().map(|groups| pick(groups, rows)),
+            columns,
+        };
+        Subset { values: crate::model::matrix(values, features.len()), about }
     }
 
     pub(crate) fn names(&self) -> Vec<String> {
@@ -225,6 +281,18 @@ impl<'a> Dataset<'a> {
             })
         };
         self.labels.iter().enumerate().map(place).collect()
+    }
+}
+
+/// A dataset that owns its rows.
+pub(crate) struct Subset {
+    pub values: ndarray::Array2<f64>,
+    about: Dataset<'static>,
+}
+
+impl Subset {
+    pub fn dataset(&self) -> Dataset<'_> {
+        self.about.on(self.values.view().into())
     }
 }
 

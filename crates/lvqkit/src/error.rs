@@ -62,6 +62,11 @@ impl Error {
         self
     }
 
+    pub(crate) fn within(mut self, circumstance: &str) -> Self {
+        self.0.message = format!("{circumstance}, {}", self.0.message);
+        self
+    }
+
     /// Translates the row, for a caller that passed a part of its rows.
     pub fn map_row(mut self, translate: impl FnOnce(usize) -> usize) -> Self {
         self.0.row = self.0.row.map(translate);

@@ -37,6 +37,7 @@ mod split;
 mod threads;
 mod train;
 mod trust;
+mod validate;
 
 pub use choices::{
     Activation, BelowLimit, Cost, DisturbanceKind, GradientMethod, Init, LayerActivation, MetricPer, ModelKind,
@@ -44,14 +45,15 @@ pub use choices::{
 };
 pub use data::{Columns, Dataset, Rows};
 pub use error::{Error, ErrorKind, Result};
-pub use grad::{Comparison, Gradient, GradientProbe, MethodReport, PathReport, StepError};
+pub use grad::{Comparison, Gradient, GradientProbe, MethodReport, PathReport, StepError, Timing};
 pub use metrics::{Evaluation, Interval, Intervals};
-pub use model::{Assessment, Axes, Classifier, History, Model, Stop, Training};
+pub use model::{Assessment, Axes, Classifier, History, Model, Plane, Stop, Training};
 pub use ndarray;
 pub use train::{BatchSize, Lvq, Monitor, Progress};
 pub use trust::{
     Calibrate, Calibration, Counterfactual, Disturbance, ErrorDetection, Explanation, Stability, TrustScore, Verdicts,
 };
+pub use validate::{Fold, Spread, Validate, Validation};
 
 /// What the other crates of the toolkit share. Not a stable interface.
 #[doc(hidden)]

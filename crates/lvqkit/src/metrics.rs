@@ -4,7 +4,7 @@ use ndarray::Array2;
 
 use crate::random::{Purpose, Random};
 use crate::threads::Threads;
-use crate::{Dataset, Error, Model, Result, listing};
+use crate::{Assessment, Dataset, Error, Model, Result, listing};
 
 /// A 95 % bootstrap interval.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -69,6 +69,21 @@ impl Ranking {
         Self { entries: rows.iter().enumerate().map(entry).collect() }
     }
 
+    /// The false and true positive rates as the threshold falls, from (0, 0) to (1, 1).
+    fn curve(&self, weights: &[f64]) -> Option<Vec<[f64; 2]>> {
+        let (mut points, mut sums) = (Vec::new(), [0.0; 2]);
+        for &(row, is_positive, ends_tie) in self.entries.iter().rev() {
+            points.extend(ends_tie.then_some(sums));
+            sums[usize::from(is_positive)] += weights[row as usize];
+        }
+        (sums[0] * sums[1] > 0.0)
+            .then(|| points.into_iter().chain([sums]).map(|point| [point[0] / sums[0], point[1] / sums[1]]).collect())
+    }
+
+    fn sensitivity_at(&self, specificity: f64, weights: &[f64]) -> Option<f64> {
+        Some(self.curve(weights)?.iter().rfind(|point| point[0] <= 1.0 - specificity + 1e-12)?[1])
+    }
+
     /// The chance that a positive row outscores a negative one; a tie counts half.
     pub fn auc(&self, weight: impl Fn(usize) -> f64) -> Option<f64> {
         let (mut area, mut below, mut tied) = (0.0, [0.0; 2], [0.0; 2]);
@@ -111,7 +126,13 @@ impl Outcomes {
         }
         let ratio = |part: f64, whole: f64| (whole > 0.0).then(|| part / whole);
         let recall: Vec<Option<f64>> = right.iter().zip(&all).map(|(&right, &all)| ratio(right, all)).collect();
-        let auc = mean(self.rankings.iter().filter_map(|ranking| ranking.auc(|row| weights[row])));
+        // With two classes, either one's curve has the same area.
+        let auc = mean(
+            self.rankings
+                .iter()
+                .skip(usize::from(self.classes == 2 && self.rankings.len() == 2))
+                .filter_map(|ranking| ranking.auc(|row| weights[row])),
+        );
         [&[ratio(right.iter().sum(), all.iter().sum()), mean(recall.iter().flatten().copied()), auc], &recall[..]]
             .concat()
     }
@@ -131,30 +152,40 @@ impl Model {
             return Err(Error::data(message)
                 .with_help("choose the column of the classes with `label`, and spell them as in training"));
         }
-        let (labels, assessment) = (data.labels_among(&classes)?, self.assess(data.rows)?);
-        let (rows, predicted): (Vec<usize>, Vec<usize>) =
-            assessment.classes.iter().enumerate().filter_map(|(row, class)| Some((row, (*class)?))).unzip();
-        let truth: Vec<usize> = rows.iter().map(|&row| labels[row] as usize).collect();
+        let rows: Vec<usize> = (0..data.labels.len()).collect();
+        let mut evaluation = Evaluation::of(data, classes, &[(&rows, &self.assess(data.rows)?)])?;
+        evaluation.outcomes.threads = self.threads;
+        Ok(evaluation)
+    }
+}
+
+impl Evaluation {
+    /// From answers for some of the rows, each of which may come several times.
+    pub(crate) fn of(data: &Dataset, classes: Vec<String>, parts: &[(&[usize], &Assessment)]) -> Result<Self> {
+        let labels = data.labels_among(&classes)?;
+        let answers = || {
+            parts
+                .iter()
+                .flat_map(|&(rows, answers)| rows.iter().zip(&answers.classes).zip(answers.probabilities.rows()))
+        };
+        let classed = || answers().filter_map(|((&row, class), probabilities)| Some((row, (*class)?, probabilities)));
+        let (truth, predicted): (Vec<usize>, Vec<usize>) =
+            classed().map(|(row, class, _)| (labels[row] as usize, class)).unzip();
         let mut confusion = Array2::zeros((classes.len(), classes.len()));
         truth.iter().zip(&predicted).for_each(|(&truth, &predicted)| confusion[[truth, predicted]] += 1);
 
-        // With two classes, either one's curve has the same area.
-        let ranked = if classes.len() == 2 { 1..2 } else { 0..self.classes.len() };
         let ranking = |class: usize| {
-            Ranking::new(
-                rows.iter().zip(&truth).map(|(&row, &truth)| (assessment.probabilities[[row, class]], truth == class)),
-            )
+            Ranking::new(classed().map(|(row, _, probabilities)| (probabilities[class], labels[row] as usize == class)))
         };
+        let unclassified = answers().count() - truth.len();
         let outcomes = Outcomes {
             classes: classes.len(),
-            rankings: ranked.map(ranking).collect(),
-            weights: rows.iter().map(|&row| data.weight(row)).collect(),
-            groups: rows
-                .iter()
-                .enumerate()
-                .map(|(at, &row)| data.groups.as_ref().map_or(at, |groups| groups[row] as usize))
+            rankings: (0..parts.first().map_or(0, |part| part.1.probabilities.ncols())).map(ranking).collect(),
+            weights: classed().map(|(row, ..)| data.weight(row)).collect(),
+            groups: classed()
+                .map(|(row, ..)| data.groups.as_ref().map_or(row, |groups| groups[row] as usize))
                 .collect(),
-            threads: self.threads,
+            threads: 1,
             truth,
             predicted,
         };
@@ -162,7 +193,7 @@ impl Model {
         let [Some(accuracy), Some(balanced_accuracy), auc, ref recall @ ..] = scores[..] else {
             return Err(Error::data("no labelled row has a value for any feature"));
         };
-        let unclassified = labels.len() - rows.len();
+
         Ok(Evaluation {
             classes,
             confusion,
@@ -174,19 +205,42 @@ impl Model {
             outcomes,
         })
     }
-}
 
-impl Evaluation {
+    /// One class's ROC curve against the rest: the false and true positive rates as its threshold falls.
+    pub fn roc(&self, class: usize) -> Option<Vec<[f64; 2]>> {
+        self.outcomes.rankings.get(class)?.curve(&self.outcomes.weights)
+    }
+
+    /// The highest sensitivity to a class on its ROC curve at which the specificity is at least this.
+    pub fn sensitivity_at(&self, class: usize, specificity: f64) -> Option<f64> {
+        self.outcomes.rankings.get(class)?.sensitivity_at(specificity, &self.outcomes.weights)
+    }
+
+    /// The interval of [`sensitivity_at`](Self::sensitivity_at).
+    pub fn sensitivity_interval(&self, class: usize, specificity: f64, seed: u64) -> Option<Interval> {
+        let ranking = self.outcomes.rankings.get(class)?;
+        self.bootstrap(seed, 1, |weights| vec![ranking.sensitivity_at(specificity, weights)])[0]
+    }
+
     /// Resamples the groups, or the rows, 1,000 times; for large tables fewer, but at least 200.
     pub fn intervals(&self, seed: u64) -> Intervals {
+        let found = self.bootstrap(seed, 3 + self.classes.len(), |weights| self.outcomes.scores(weights));
+        Intervals { accuracy: found[0], balanced_accuracy: found[1], auc: found[2], recall: found[3..].to_vec() }
+    }
+
+    fn bootstrap(
+        &self,
+        seed: u64,
+        count: usize,
+        scores: impl Fn(&[f64]) -> Vec<Option<f64>> + Sync,
+    ) -> Vec<Option<Interval>> {
         let Outcomes { weights, groups, rankings, threads, .. } = &self.outcomes;
-        let count = groups.iter().max().map_or(0, |last| last + 1);
+        let units = groups.iter().max().map_or(0, |last| last + 1);
         let resamples = (50_000_000 / (1 + weights.len() * rankings.len())).clamp(200, 1000);
         let resampled = Threads::new(*threads).map(resamples, |resample| {
-            let (mut random, mut times) = (Random::new(seed, Purpose::Bootstrap, resample), vec![0.0; count]);
-            (0..count).for_each(|_| times[random.below(count)] += 1.0);
-            self.outcomes
-                .scores(&weights.iter().zip(groups).map(|(weight, &group)| weight * times[group]).collect::<Vec<_>>())
+            let (mut random, mut times) = (Random::new(seed, Purpose::Bootstrap, resample), vec![0.0; units]);
+            (0..units).for_each(|_| times[random.below(units)] += 1.0);
+            scores(&weights.iter().zip(groups).map(|(weight, &group)| weight * times[group]).collect::<Vec<_>>())
         });
         let interval = |score: usize| {
             let mut values: Vec<f64> = resampled.iter().filter_map(|scores| scores[score]).collect();
@@ -194,7 +248,6 @@ impl Evaluation {
             let percentile = |share: f64| values.get((share * values.len() as f64) as usize).copied();
             Some(Interval { low: percentile(0.025)?, high: percentile(0.975)? })
         };
-        let recall = (0..self.classes.len()).map(|class| interval(3 + class)).collect();
-        Intervals { accuracy: interval(0), balanced_accuracy: interval(1), auc: interval(2), recall }
+        (0..count).map(interval).collect()
     }
 }

@@ -13,6 +13,7 @@ pub(crate) enum Purpose {
     Disturbance = 5,
     Bootstrap = 6,
     Sample = 7,
+    Shuffle = 8,
 }
 
 #[derive(Clone, Debug)]

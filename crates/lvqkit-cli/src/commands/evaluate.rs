@@ -5,16 +5,59 @@ use lvqkit::{Evaluation, Interval, Model};
 use lvqkit_io::Table;
 use serde_json::{Map, Value, json};
 
-use crate::console::{self, Outcome, percent, row};
+use crate::console::{self, Failure, Outcome, percent, row};
 use crate::flags::{Common, ModelAndData, positive_class};
 
 #[derive(clap::Args)]
 pub struct Args {
+    #[command(flatten)]
+    scores: ScoreFlags,
+    #[command(flatten)]
+    input: ModelAndData,
+}
+
+#[derive(clap::Args)]
+pub struct ScoreFlags {
     /// Of two classes, the one that sensitivity is about [default: the second]
     #[arg(long, value_name = "CLASS", allow_hyphen_values = true)]
     positive: Option<String>,
-    #[command(flatten)]
-    input: ModelAndData,
+    /// Also give the sensitivity at this specificity, from the ROC curve
+    #[arg(long, value_name = "S")]
+    pub specificity: Option<f64>,
+}
+
+impl ScoreFlags {
+    pub fn positive(&self, classes: &[String], calibrated: Option<&str>) -> Outcome<Option<usize>> {
+        if self.specificity.is_some_and(|specificity| classes.len() != 2 || !(0.0..=1.0).contains(&specificity)) {
+            return Err(Failure::Input(format!(
+                "--specificity must be from 0 to 1, and needs two classes; there are {}",
+                classes.len()
+            )));
+        }
+        positive_class(classes, self.positive.as_deref().or(calibrated))
+    }
+
+    /// A score's JSON key as words.
+    pub fn title(&self, key: &str, classes: &[String], positive: Option<usize>) -> String {
+        match (key, positive, self.specificity) {
+            ("sensitivity", Some(class), _) => format!("sensitivity to {}", classes[class]),
+            ("sensitivity_at_specificity", _, Some(specificity)) => format!("sensitivity at specificity {specificity}"),
+            _ => key.replace('_', " "),
+        }
+    }
+}
+
+pub fn confusion_json(evaluation: &Evaluation) -> Value {
+    evaluation.confusion.rows().into_iter().map(|counts| json!(counts.to_vec())).collect()
+}
+
+pub fn confusion_table(evaluation: &Evaluation) -> String {
+    let Evaluation { classes, confusion, recall, .. } = evaluation;
+    let counts = |(class, name): (usize, &String)| {
+        [row![name; confusion.row(class)], row![recall[class].map_or("-".to_owned(), percent)]].concat()
+    };
+    let heading = row!["true \\ predicted"; classes.iter().map(String::as_str).chain(["recall"])];
+    console::table(1, [heading].into_iter().chain(classes.iter().enumerate().map(counts)))
 }
 
 pub fn notices(model: &Model, evaluation: &Evaluation, table: &Table) {
@@ -67,7 +110,8 @@ fn calibrated_scores(model: &Model, table: &Table) -> Outcome<Vec<(&'static str,
 
 pub fn run(args: &Args, common: &Common) -> Outcome {
     let (model, table) = args.input.labelled(common)?;
-    let positive = positive_class(&model, args.positive.as_deref())?;
+    let positive =
+        args.scores.positive(model.classes(), model.calibration().and_then(|calibration| calibration.positive()))?;
     let evaluation = model.evaluate(&table.dataset()?).map_err(|error| table.locate(error))?;
     notices(&model, &evaluation, &table);
     let intervals = evaluation.intervals(common.seed);
@@ -82,6 +126,15 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
             .into_iter()
             .flat_map(|positive| [("sensitivity", of_class(positive)), ("specificity", of_class(1 - positive))]),
     );
+    if let Some((class, specificity)) = positive.zip(args.scores.specificity) {
+        scores.push((
+            "sensitivity_at_specificity",
+            (
+                evaluation.sensitivity_at(class, specificity),
+                evaluation.sensitivity_interval(class, specificity, common.seed),
+            ),
+        ));
+    }
     if model.calibration().is_some() {
         scores.extend(calibrated_scores(&model, &table)?.into_iter().map(|(name, value)| (name, (value, None))));
     }
@@ -98,7 +151,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
             ("unclassified", json!(evaluation.unclassified)),
             ("classes", json!(classes)),
             ("positive", json!(positive.map(|class| &classes[class]))),
-            ("confusion", evaluation.confusion.rows().into_iter().map(|counts| json!(counts.to_vec())).collect()),
+            ("confusion", confusion_json(&evaluation)),
             ("recall", json!(evaluation.recall)),
             ("intervals", bounds.collect::<Map<_, _>>().into()),
         ];
@@ -108,10 +161,8 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     let line = |&(name, (value, interval)): &(&str, (Option<f64>, Option<Interval>))| {
         let format =
             |value: f64| if matches!(name, "auc" | "set_size") { format!("{value:.3}") } else { percent(value) };
-        let about =
-            positive.filter(|_| name == "sensitivity").map_or(String::new(), |class| format!(" to {}", classes[class]));
         row![
-            name.replace('_', " ") + &about,
+            args.scores.title(name, classes, positive),
             value.map_or("-".to_owned(), format),
             interval.map_or(String::new(), |interval| format!("{} to {}", format(interval.low), format(interval.high)))
         ]
@@ -120,10 +171,5 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
         1,
         [row![format!("{rows} rows"), "", "95 % interval"]].into_iter().chain(scores.iter().map(line)),
     );
-    let counts = |(class, name): (usize, &String)| row![name; row![; evaluation.confusion.row(class)].into_iter().chain([evaluation.recall[class].map_or("-".to_owned(), percent)])];
-    let heading = row!["true \\ predicted"; classes.iter().map(String::as_str).chain(["recall"])];
-    console::print(&format!(
-        "{summary}\n{}",
-        console::table(1, [heading].into_iter().chain(classes.iter().enumerate().map(counts)))
-    ))
+    console::print(&format!("{summary}\n{}", confusion_table(&evaluation)))
 }

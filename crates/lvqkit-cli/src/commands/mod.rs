@@ -6,6 +6,8 @@ pub mod evaluate;
 pub mod explain;
 pub mod grad;
 pub mod predict;
+pub mod report;
 pub mod show;
 pub mod stability;
 pub mod train;
+pub mod validate;

@@ -9,13 +9,16 @@ use indicatif::{ProgressBar, ProgressStyle};
 use lvqkit::internal::duration;
 use lvqkit::{Lvq, Model, Monitor, Stop};
 use lvqkit_io::{ReadOptions, Reader, Source, Table};
+use lvqkit_report::Subject;
 use serde_json::json;
 use signal_hook::consts::SIGINT;
 
+use super::report::{ReportFlags, narrowed};
 use super::show;
 use crate::console::{self, Failure, Outcome, number, percent, row};
 use crate::flags::{Common, TableFlags};
 use crate::output;
+use crate::promises::PromiseFlags;
 use crate::training_flags::TrainingFlags;
 
 #[derive(clap::Args)]
@@ -32,11 +35,15 @@ pub struct Args {
     #[command(flatten)]
     training: TrainingFlags,
     #[command(flatten)]
+    promises: PromiseFlags,
+    #[command(flatten)]
+    report: ReportFlags,
+    #[command(flatten)]
     table: TableFlags,
 }
 
 /// The first Ctrl-C ends the fit with its best model; a second, or one after the fit, ends the program.
-fn fit(settings: &Lvq, table: &Table) -> Outcome<Model> {
+fn fit(settings: &Lvq, table: &Table, keeps_replay: bool) -> Outcome<Model> {
     let stop = Arc::new(AtomicBool::new(false));
     signal_hook::flag::register_conditional_default(SIGINT, stop.clone())
         .and_then(|_| signal_hook::flag::register(SIGINT, stop.clone()))?;
@@ -44,6 +51,7 @@ fn fit(settings: &Lvq, table: &Table) -> Outcome<Model> {
         .unwrap_or(ProgressStyle::default_bar());
     let bar = ProgressBar::no_length().with_style(style);
     let mut monitor = Monitor::default()
+        .keep_replay(keeps_replay)
         .stop_on(&stop)
         .on_notice(|notice| bar.suspend(|| console::notice(notice)))
         .on_progress(|progress| {
@@ -61,7 +69,7 @@ fn fit(settings: &Lvq, table: &Table) -> Outcome<Model> {
 }
 
 /// A starting model finds its features by name, if the table has them all and no others.
-fn read(source: &Source, options: &ReadOptions, start: Option<&Model>) -> Outcome<Table> {
+pub fn read(source: &Source, options: &ReadOptions, start: Option<&Model>) -> Outcome<Table> {
     let mut options = options.clone();
     if let Some(start) = start {
         if !start.columns().categories.is_empty() {
@@ -88,7 +96,8 @@ fn read(source: &Source, options: &ReadOptions, start: Option<&Model>) -> Outcom
     Ok(table)
 }
 
-fn test_accuracy(model: &Model, source: &Source, options: &ReadOptions) -> Outcome<f64> {
+/// The test rows, and the accuracy on them.
+fn score_test(model: &Model, source: &Source, options: &ReadOptions) -> Outcome<(Table, f64)> {
     // The test file needs no weights or groups, but by position the same columns are set aside.
     let mut options = options.clone();
     options
@@ -102,13 +111,14 @@ fn test_accuracy(model: &Model, source: &Source, options: &ReadOptions) -> Outco
     let table = Reader::open(source, model, &options)?.labelled().inspect(console::notices_of)?;
     let evaluation = model.evaluate(&table.dataset()?).map_err(|error| table.locate(error))?;
     super::evaluate::notices(model, &evaluation, &table);
-    Ok(evaluation.accuracy)
+    Ok((table, evaluation.accuracy))
 }
 
 pub fn run(args: &Args, common: &Common) -> Outcome {
     let inputs: Vec<_> =
         [Some(args.data.as_path()), args.test.as_deref(), args.training.start_file()].into_iter().flatten().collect();
-    output::reserve(args.output.as_ref(), &inputs)?;
+    output::reserve_all(&[&args.output, &args.report.report], &inputs)?;
+    args.promises.is_given().then(|| args.promises.wanted(None, common.seed)).transpose()?;
     if let Some(test) = args
         .test
         .as_ref()
@@ -122,8 +132,17 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     let table = read(&Source::new(&args.data)?, &options, start.as_ref())?;
 
     let began = Instant::now();
-    let model = fit(&settings, &table)?;
+    let mut model = fit(&settings, &table, args.report.is_wanted())?;
     let seconds = began.elapsed().as_secs_f64();
+    if args.promises.is_given() && model.training().is_some_and(|training| training.stop != Stop::Interrupted) {
+        let wanted = args.promises.wanted(Some(&model), common.seed)?;
+        model = settings
+            .calibrate_out_of_fold(&model, &table.dataset()?, &wanted, &mut Monitor::default())
+            .map_err(|error| table.locate(error))?;
+        console::notice(
+            "the calibration uses out-of-fold scores, so its promises are approximate; held-out rows and lvq calibrate make them firmer",
+        );
+    }
     // Saved first, so that a bad test file does not cost the fit.
     args.output.iter().try_for_each(|path| model.save(path))?;
     let Some(training) = model.training() else { return Ok(()) };
@@ -133,7 +152,11 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
             training.epochs, training.kept_epoch
         ));
     }
-    let test_accuracy = test.map(|source| test_accuracy(&model, &source, &options)).transpose()?;
+    let (test_table, test_accuracy) = test.map(|source| score_test(&model, &source, &options)).transpose()?.unzip();
+    if args.report.is_wanted() {
+        let rows = test_table.unwrap_or_else(|| narrowed(&table, &model));
+        args.report.write(Subject::new(&model, &rows), &rows, &inputs, common)?;
+    }
 
     if common.json {
         return console::print_json(&json!({
@@ -149,6 +172,9 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
             "kept_epoch": training.kept_epoch,
             "stop": training.stop,
             "seconds": seconds,
+            "tuned": training.settings.get("tuned"),
+            "selected": (!training.selected.is_empty()).then_some(&training.selected),
+            "calibration": model.calibration(),
             "history": training.history,
         }));
     }
@@ -169,5 +195,8 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
             args.output.as_ref().map_or("no; -o MODEL.json saves it".to_owned(), |path| path.display().to_string())
         ]),
     ];
-    console::print(&format!("{}\n{}", console::table(2, lines.into_iter().flatten()), show::relevance_bars(&model, 8)))
+    let calibration = model.calibration().map_or(String::new(), ToString::to_string);
+    console::print(
+        &[console::table(2, lines.into_iter().flatten()), show::relevance_bars(&model, 8), calibration].join("\n"),
+    )
 }

@@ -30,6 +30,18 @@ pub struct MethodReport {
     pub peak_bytes: usize,
 }
 
+/// The time for one gradient of a model of some size.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Timing {
+    /// The method.
+    pub method: GradientMethod,
+    /// The model's parameters.
+    pub parameters: usize,
+    /// On all rows; for a slow method, extrapolated from a sample.
+    pub seconds: f64,
+}
+
 /// The error of a finite-difference scheme at one step.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
@@ -168,6 +180,30 @@ impl<'a, 'rows> Comparison<'a, 'rows> {
         })
     }
 
+    /// Each method's time as the model grows: with every prototype, and what it owns, once, twice, and up to 32 times.
+    pub fn growth(&self, methods: &[GradientMethod]) -> Result<Vec<Timing>> {
+        let mut timings = Vec::new();
+        for copies in
+            [1, 2, 4, 8, 16, 32].into_iter().filter(|&copies| copies == 1 || copies * self.parameters() <= 2_000_000)
+        {
+            let model = repeated(self.model, copies);
+            for &method in methods {
+                let mut probe = model.gradient_probe(self.data, method)?;
+                let mut seconds = if probe.rule.grows_with_parameters() { probe.expected_seconds()? } else { 0.0 };
+                if seconds < 0.05 {
+                    let mut time = |_| {
+                        let began = Instant::now();
+                        probe.gradient().map(|_| began.elapsed().as_secs_f64())
+                    };
+                    seconds =
+                        (0..5).map(&mut time).collect::<Result<Vec<_>>>()?.into_iter().fold(f64::INFINITY, f64::min);
+                }
+                timings.push(Timing { method, parameters: model.parameters.len(), seconds });
+            }
+        }
+        Ok(timings)
+    }
+
     /// Trains on from the model with each method, under these settings.
     pub fn paths(&self, settings: &Lvq, methods: &[GradientMethod], monitor: &mut Monitor) -> Result<Vec<PathReport>> {
         let settings =
@@ -185,5 +221,25 @@ impl<'a, 'rows> Comparison<'a, 'rows> {
             costs: costs(model),
         };
         Ok(models.iter().zip(methods).map(report).collect())
+    }
+}
+
+fn repeated(model: &Model, copies: usize) -> Model {
+    let (old, mut network) = (&model.network, model.network.clone());
+    let metric_copies = if old.metrics > 1 { copies } else { 1 };
+    network.prototype_classes = old.prototype_classes.repeat(copies);
+    network.metrics *= metric_copies;
+    network.prototype_metrics = (0..copies)
+        .flat_map(|copy| old.prototype_metrics.iter().map(move |metric| copy % metric_copies * old.metrics + metric))
+        .collect();
+    let parts =
+        [(old.prototype_range(), copies), (old.metric_range(), metric_copies), (old.bias_range(), 1)].into_iter();
+    let parts = parts
+        .chain(old.learned().map(|(param, range)| (range, if param.local { copies } else { 1 })))
+        .chain(old.temperature().map(|at| (at..at + 1, 1)));
+    Model {
+        parameters: parts.flat_map(|(range, copies)| model.parameters[range].repeat(copies)).collect(),
+        network,
+        ..model.clone()
     }
 }

@@ -5,7 +5,7 @@ pub(crate) mod single;
 
 use std::sync::Arc;
 
-pub use compare::{Comparison, MethodReport, PathReport, StepError};
+pub use compare::{Comparison, MethodReport, PathReport, StepError, Timing};
 
 use crate::cost::{CostFunction, Request, Rule, Samples, cost_function};
 use crate::float::{Float, with_precision};

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::json::{nested, readable};
-use crate::network::{Loss, Metric, Network};
+use crate::network::{Metric, Network};
 use crate::output::WholeFile;
 use crate::preprocess::Scaling;
 use crate::{
@@ -91,8 +91,7 @@ impl Model {
         let (network, preprocess) = (&self.network, &self.preprocess);
         let prototype_classes: Vec<&String> =
             network.prototype_classes.iter().map(|&class| &self.classes[class]).collect();
-        let margin =
-            if let Loss::Margin { phi, steepness } = &network.loss { Some((phi.text(), steepness)) } else { None };
+        let margin = self.activation();
         let layer = if let Metric::Layer { activation, .. } = network.metric { Some(activation) } else { None };
         let local: Vec<&String> = network.params.iter().filter(|param| param.local).map(|param| &param.name).collect();
         let head = json!({

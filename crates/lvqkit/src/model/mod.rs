@@ -3,6 +3,7 @@
 mod check;
 mod file;
 mod json;
+mod plane;
 mod predict;
 mod record;
 mod scan;
@@ -10,6 +11,7 @@ mod scan;
 use ndarray::Array2;
 
 pub(crate) use file::parameter_keys;
+pub use plane::Plane;
 pub use predict::{Assessment, Classifier};
 pub(crate) use predict::{Decider, Decision};
 pub(crate) use record::Fingerprint;
@@ -34,6 +36,8 @@ pub struct Model {
     pub(crate) columns: Columns,
     pub(crate) training: Option<Training>,
     pub(crate) calibration: Option<Calibration>,
+    /// The parameters at some epochs. They are not saved.
+    pub(crate) replay: Vec<(usize, Vec<f64>)>,
     pub(crate) threads: usize,
     pub(crate) precision: Precision,
 }
@@ -71,6 +75,7 @@ impl Model {
             columns,
             training: None,
             calibration: None,
+            replay: Vec::new(),
             threads: 0,
             precision,
         }
@@ -128,6 +133,17 @@ impl Model {
     /// The cost, which also settles how probabilities are made.
     pub fn cost(&self) -> Cost {
         if self.network.loss == Loss::Likelihood { Cost::Likelihood } else { Cost::Margin }
+    }
+
+    /// The name or formula of φ, and its steepness, under the margin cost.
+    pub fn activation(&self) -> Option<(&str, f64)> {
+        if let Loss::Margin { phi, steepness } = &self.network.loss { Some((phi.text(), *steepness)) } else { None }
+    }
+
+    /// The estimated share of these rows that the model was trained on, from the hashes that it keeps of a few.
+    pub fn share_trained_on<'a>(&self, rows: impl Into<crate::Rows<'a>>) -> f64 {
+        let rows = rows.into();
+        self.training().map_or(0.0, |training| training.fingerprint.share_of(rows.hashes(0..rows.count())))
     }
 
     /// The name or formula of the distance, if it is not the model's usual one.

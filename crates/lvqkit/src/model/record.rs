@@ -71,6 +71,9 @@ pub struct Training {
     pub wins: Vec<usize>,
     /// The settings that the model itself does not show.
     pub settings: BTreeMap<String, String>,
+    /// The features that were kept, if some were selected.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub selected: Vec<String>,
     /// The learning curves.
     pub history: History,
     #[serde(default)]

@@ -39,11 +39,14 @@ pub(super) fn descend<T: Float>(
         optimise((plan, pace), &table.times(&narrow(&turned)), (&small, &small_start), None, threads, monitor)?;
 
     let (prototypes, small_end) = (small.prototype_range(), small.metric_range().end);
-    add_scaled(&mut run.position[prototypes.clone()], -1.0, &small_start[prototypes]);
-    let mut trained = product(&run.position[..small_end], small.features, basis);
-    add_scaled(&mut trained[network.prototype_range()], 1.0, &start[network.prototype_range()]);
-    trained.extend(&run.position[small_end..]);
-    Ok(Run { position: trained, ..run })
+    for position in run.positions() {
+        add_scaled(&mut position[prototypes.clone()], -1.0, &small_start[prototypes.clone()]);
+        let mut trained = product(&position[..small_end], small.features, basis);
+        add_scaled(&mut trained[network.prototype_range()], 1.0, &start[network.prototype_range()]);
+        trained.extend(&position[small_end..]);
+        *position = trained;
+    }
+    Ok(run)
 }
 
 fn optimise<T: Float>(
@@ -110,6 +113,6 @@ fn optimise<T: Float>(
         buffers: Default::default(),
     };
     let mut run = epochs::run(&mut problem, stepper.as_mut(), position, &limits, monitor)?;
-    problem.chart.store(&std::mem::take(&mut run.position), &mut run.position);
+    run.positions().for_each(|position| problem.chart.store(&std::mem::take(position), position));
     Ok(run)
 }

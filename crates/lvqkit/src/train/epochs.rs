@@ -19,7 +19,16 @@ pub(super) struct Run {
     /// The epoch of that position.
     pub kept: usize,
     pub history: History,
+    /// The position at epochs 0, 1, 2, 4, …, if the monitor wants them.
+    pub replay: Vec<(usize, Vec<f64>)>,
     pub stop: Stop,
+}
+
+impl Run {
+    /// The final position and those of the replay.
+    pub fn positions(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
+        self.replay.iter_mut().map(|(_, position)| position).chain([&mut self.position])
+    }
 }
 
 fn diverged(epoch: usize, how: &str) -> Error {
@@ -36,10 +45,11 @@ pub(super) fn run(
 ) -> Result<Run> {
     let (mut history, mut score) = (History::default(), problem.score(&position)?);
     let (mut best, mut lowest) = ((position.clone(), 0), f64::INFINITY);
-    let mut epoch = 0;
+    let (mut epoch, mut replay) = (0, Vec::new());
     let stop = loop {
         let held_out = problem.held_out_score(&position)?;
         history.push(score, held_out);
+        replay.extend((monitor.keeps_replay && usize::count_ones(epoch) <= 1).then(|| (epoch, position.clone())));
         monitor.progress(Progress { epoch, epochs: limits.epochs, cost: score.cost, accuracy: score.accuracy });
         let cost = held_out.map_or_else(
             || score.cost + if limits.keeps_best { problem.penalty_at(&position) } else { 0.0 },
@@ -102,5 +112,6 @@ pub(super) fn run(
             &format!("the accuracy fell from {:.0} % to {:.0} %", 100.0 * first_accuracy, 100.0 * score.accuracy),
         ));
     }
-    Ok(Run { position, kept, history, stop })
+    replay.retain(|&(epoch, _)| epoch < kept);
+    Ok(Run { position, kept, history, replay, stop })
 }

@@ -10,11 +10,13 @@ mod monitor;
 mod objective;
 mod optimizer;
 mod plan;
+mod select;
 mod selection;
 mod settings;
 mod span;
 mod start;
 mod temperature;
+mod tune;
 
 use std::sync::Arc;
 
@@ -121,8 +123,24 @@ impl<T: Float> Table<T> {
     }
 }
 
-fn fit(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Result<Model> {
-    with_precision!(plan.precision, T => fit_in::<T>(plan, data, monitor))
+fn fit(given: &Lvq, data: &Dataset, monitor: &mut Monitor) -> Result<Model> {
+    given.check()?;
+    if given.tune == Some(true) {
+        monitor.without_notices(|monitor| given.rehearse(data, monitor))?;
+        let (settings, choices) = tune::choose(given, data, monitor)?;
+        let mut model = fit(&settings, data, monitor)?;
+        model
+            .training
+            .iter_mut()
+            .for_each(|training| drop(training.settings.insert("tuned".to_owned(), choices.clone())));
+        return Ok(model);
+    }
+    match given.select {
+        Some(count) => select::fit(given, count, data, monitor),
+        None => {
+            Plan::new(given).and_then(|plan| with_precision!(plan.precision, T => fit_in::<T>(&plan, data, monitor)))
+        }
+    }
 }
 
 fn feature_names(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Result<Vec<String>> {
@@ -151,7 +169,7 @@ fn feature_names(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Result<V
 
 fn fit_in<T: Float>(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Result<Model> {
     let (given, features) = (plan.given, feature_names(plan, data, monitor)?);
-    let threads = Arc::new(Threads::new(given.threads.unwrap_or(0)));
+    let threads = Arc::new(Threads::new(given.threads_or_default()));
     let selection = Selection::new(plan, data, monitor)?;
     let mut preprocess = match &given.start {
         Some(start) => start.preprocess.clone(),
@@ -210,11 +228,15 @@ fn fit_in<T: Float>(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Resul
             parameters[at] + if network.is_shift_invariant() { table.centre[at % features.len()] } else { 0.0 },
         );
     }
+    let offset: Vec<f64> = table.centre.iter().map(|centre| -centre).collect();
+    let mut replay: Vec<_> =
+        run.replay.iter().map(|(epoch, position)| (*epoch, network.shifted(position, &offset))).collect();
+    replay.extend(monitor.keeps_replay.then(|| (run.kept, parameters.clone())));
     drop(table);
 
     let Selection { classes, labels, training, held_out, .. } = selection;
     let mut model = Model::new(network, parameters, features, classes, preprocess).with_threads(threads.count());
-    (model.temperature, model.columns) = (temperature, data.columns.clone());
+    (model.temperature, model.columns, model.replay) = (temperature, data.columns.clone(), replay);
     let decisions = model.decide(data.rows, Some(&[&training.rows[..], &held_out.rows].concat()))?;
     let (trained, unseen) = decisions.split_at(training.rows.len());
     let accuracy = |part: &Part, decisions: &[crate::model::Decision]| {
@@ -233,6 +255,7 @@ fn fit_in<T: Float>(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Resul
         validation_accuracy: (!unseen.is_empty()).then(|| accuracy(&held_out, unseen)),
         wins,
         settings: plan.describe(pace),
+        selected: Vec::new(),
         history: run.history,
         fingerprint: Fingerprint::of(
             data.rows.hashes(training.rows.iter().copied()),

@@ -22,7 +22,9 @@ pub struct Progress {
 pub struct Monitor<'a> {
     on_progress: Option<Box<dyn FnMut(Progress) + 'a>>,
     on_notice: Option<Box<dyn FnMut(&str) + 'a>>,
+    pub(crate) on_fold: Option<Box<dyn Fn(usize, usize) + Sync + 'a>>,
     pub(crate) stop: Option<&'a AtomicBool>,
+    pub(crate) keeps_replay: bool,
 }
 
 impl<'a> Monitor<'a> {
@@ -42,6 +44,25 @@ impl<'a> Monitor<'a> {
     pub fn stop_on(mut self, flag: &'a AtomicBool) -> Self {
         self.stop = Some(flag);
         self
+    }
+
+    /// Calls this from any thread after each fit of a cross-validation, with the fits done and all that there will be.
+    pub fn on_fold(mut self, receive: impl Fn(usize, usize) + Sync + 'a) -> Self {
+        self.on_fold = Some(Box::new(receive));
+        self
+    }
+
+    /// Makes the fitted model keep its parameters at about ten epochs, for [`Model::replay`](crate::Model::replay).
+    pub fn keep_replay(mut self, keeps: bool) -> Self {
+        self.keeps_replay = keeps;
+        self
+    }
+
+    pub(crate) fn without_notices<R>(&mut self, work: impl FnOnce(&mut Self) -> R) -> R {
+        let receiver = self.on_notice.take();
+        let result = work(self);
+        self.on_notice = receiver;
+        result
     }
 
     pub(crate) fn progress(&mut self, progress: Progress) {

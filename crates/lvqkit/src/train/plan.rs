@@ -74,7 +74,7 @@ impl<'a> Plan<'a> {
             optimizer: (!kind.is_kohonen()).then(|| given.optimizer.unwrap_or(default_optimizer)),
             disturbance,
             penalty: if kind.is_matrix() { given.penalty.unwrap_or(0.05) } else { 0.0 },
-            seed: given.seed.unwrap_or(0),
+            seed: given.seed_or_default(),
             precision: given.precision.unwrap_or(Precision::F64),
         };
         plan.check_ranges()?;
@@ -95,6 +95,7 @@ impl<'a> Plan<'a> {
         let (positive, fraction) =
             (|value: f64| value > 0.0 && value.is_finite(), |value: f64| (0.0..1.0).contains(&value));
         require("rank", given.rank, |rank| (1..=1_000_000).contains(&rank), "from 1 to 1000000")?;
+        require("select", given.select, |count| count > 0, "1 or more")?;
         require("patience", given.patience, |patience| patience > 0, "1 or more")?;
         require("penalty", given.penalty, |penalty| (0.0..=1e6).contains(&penalty), "from 0 to 1000000")?;
         require(
@@ -137,7 +138,8 @@ impl<'a> Plan<'a> {
         type Rule = (&'static str, bool, fn(ModelKind) -> bool);
         let (given, by_gradient) = (self.given, |kind: ModelKind| !kind.is_kohonen());
         let has_metric = |kind: ModelKind| kind.is_matrix() || kind.is_diagonal() || kind == Mln;
-        let rules: [Rule; 19] = [
+        let rules: [Rule; 20] = [
+            ("select", given.select.is_some(), has_metric),
             ("rank", given.rank.is_some(), |kind| kind.is_matrix() || kind == Mln),
             ("penalty", given.penalty.is_some(), ModelKind::is_matrix),
             ("metric_per", given.metric_per.is_some(), ModelKind::is_local),
@@ -224,6 +226,7 @@ impl<'a> Plan<'a> {
         let settled = [
             ("prototypes", given.prototypes.is_some()),
             ("init", given.init.is_some()),
+            ("select", given.select.is_some()),
             ("scale", given.scale.is_some_and(|scale| scale != Scale::None || start.preprocess.scaling.is_some())),
             ("transform", given.transform.is_some() && given.transform != start.preprocess.transform),
             ("rank", is_kept && given.rank.is_some_and(|rank| rank != start.network.rank())),

@@ -116,6 +116,12 @@ settings! {
     dropconnect: f64,
     /// The chance that an input is left out of a training step.
     dropout: f64,
+    /// Whether inner cross-validation chooses what is left open among `gmlvq` or `lgmlvq`, the
+    /// prototypes, the steepness and the penalty. Among equals it takes the simpler.
+    tune: bool,
+    /// Keeps this many of the most relevant features, and fits again. The model then has only those,
+    /// unless `snv` needs them all.
+    select: usize,
     /// Fixes every result. Default 0.
     seed: u64,
     /// Changes no result. Default, and for 0: one for each core.
@@ -203,7 +209,24 @@ impl Lvq {
 
     /// Finds the mistakes that need no data to be found.
     pub fn check(&self) -> Result<()> {
-        super::Plan::new(self).map(drop)
+        let is_local = self.tune == Some(true) && self.model.is_none() && self.metric_per.is_some();
+        super::Plan::new(&if is_local { self.clone().model(ModelKind::Lgmlvq) } else { self.clone() }).map(drop)
+    }
+
+    /// Finds the mistakes that need the data too, and gives the notices, without training.
+    pub(crate) fn rehearse(&self, data: &Dataset, monitor: &mut Monitor) -> Result<()> {
+        self.check()?;
+        Self { tune: None, select: None, metric_per: None, epochs: Some(0), ..self.clone() }
+            .fit_with(data, monitor)
+            .map(drop)
+    }
+
+    pub(crate) fn seed_or_default(&self) -> u64 {
+        self.seed.unwrap_or(0)
+    }
+
+    pub(crate) fn threads_or_default(&self) -> usize {
+        self.threads.unwrap_or(0)
     }
 
     /// Trains on rows with one label each.
@@ -213,6 +236,6 @@ impl Lvq {
 
     /// Trains on a dataset, while a monitor watches and may stop it.
     pub fn fit_with(&self, data: &Dataset, monitor: &mut Monitor) -> Result<Model> {
-        super::fit(&super::Plan::new(self)?, data, monitor)
+        super::fit(self, data, monitor)
     }
 }

@@ -64,6 +64,7 @@ pub(super) fn fit<T: Float>(
         *if expected > target { &mut high } else { &mut low } = log_ratio;
         let newton = log_ratio - (expected / target).ln() * expected / spread;
         if (newton - log_ratio).abs() < 1e-6 {
+            log_ratio = newton;
             break;
         }
         log_ratio = if low < newton && newton < high { newton } else { (low + high) / 2.0 };

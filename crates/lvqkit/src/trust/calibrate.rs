@@ -3,7 +3,7 @@
 use super::calibration::{Cutoff, Outliers, Reject, Sets};
 use super::{Calibration, Disturbance, ErrorDetection, TrustScore};
 use crate::error::require;
-use crate::{Assessment, Dataset, Error, Model, Monitor, Result, listing};
+use crate::{Dataset, Error, Model, Monitor, Result, listing};
 
 /// The promises to calibrate a model for. Each holds on average over rows that are drawn like the calibration rows.
 #[derive(Clone, Debug, Default)]
@@ -54,7 +54,8 @@ impl Calibrate {
         Self { outliers: Some(rate), ..self }
     }
 
-    fn check(&self) -> Result<()> {
+    /// Finds the mistakes that need no data to be found.
+    pub fn check(&self) -> Result<()> {
         let shares = [
             ("max_error", self.max_error),
             ("coverage", self.coverage),
@@ -97,53 +98,87 @@ fn upper_bound(mut values: Vec<f64>, misses: f64, promise: &str, kind: &str) -> 
     Ok(values[(((values.len() + 1) as f64 * misses + 1e-9) as usize).clamp(1, values.len()) - 1])
 }
 
+/// A held-out row that got a class.
+struct Case {
+    label: usize,
+    class: usize,
+    probabilities: Vec<f64>,
+    distance: f64,
+    score: f64,
+}
+
+impl Case {
+    fn gather(
+        parts: &[(&Model, Dataset)],
+        so_far: &Calibration,
+        score: Option<(TrustScore, Option<Disturbance>)>,
+    ) -> Result<Vec<Self>> {
+        let ((score, ensemble), mut cases) = (score.unwrap_or((TrustScore::Probability, None)), Vec::new());
+        for (model, data) in parts {
+            let model = Model { calibration: Some(so_far.clone()), ..(*model).clone() };
+            let (labels, assessment) = (data.labels_among(&model.classes)?, model.assess(data.rows)?);
+            let scores = model.trust_scores(data.rows, &assessment, score, ensemble)?;
+            cases.extend((0..labels.len()).filter_map(|row| {
+                let (class, probabilities) = (assessment.classes[row]?, assessment.probabilities.row(row).to_vec());
+                Some(Self {
+                    label: labels[row] as usize,
+                    class,
+                    probabilities,
+                    distance: assessment.distances[row],
+                    score: scores[row],
+                })
+            }));
+        }
+        Ok(cases)
+    }
+}
+
 impl Model {
     /// A copy of the model that keeps these promises, in place of any earlier ones. The rows must not
     /// have been trained on; the monitor hears if some were.
     pub fn calibrate(&self, data: &Dataset, wanted: &Calibrate, monitor: &mut Monitor) -> Result<Self> {
         wanted.check()?;
-        if data.weights.is_some() {
+        let calibrated = self.calibrate_on(&[(self, data.reborrow())], wanted, false)?;
+        let seen = self.share_trained_on(data.rows);
+        if seen > 0.0 {
+            let share = (100.0 * seen).max(1.0);
+            monitor.notice(&format!("about {share:.0} % of these rows were trained on, which makes the promises too hopeful; calibrate on held-out rows"));
+        }
+        Ok(calibrated)
+    }
+
+    /// Learns from the answers of models with this one's classes, each on rows that it has not seen.
+    pub(crate) fn calibrate_on(
+        &self,
+        parts: &[(&Self, Dataset)],
+        wanted: &Calibrate,
+        out_of_fold: bool,
+    ) -> Result<Self> {
+        if parts.iter().any(|(_, data)| data.weights.is_some()) {
             return Err(Error::setting("calibration counts every row once, and takes no weights"));
         }
-        let labels = data.labels_among(&self.classes)?;
-        let mut model = Self { calibration: None, ..self.clone() };
-        let mut assessment = model.assess(data.rows)?;
-        let rows: Vec<(usize, usize)> = labels
-            .iter()
-            .enumerate()
-            .filter(|&(row, _)| assessment.classes[row].is_some())
-            .map(|(row, &label)| (row, label as usize))
-            .collect();
-        let seen =
-            self.training().map_or(0.0, |training| training.fingerprint.share_of(data.rows.hashes(0..labels.len())));
-        if seen > 0.0 {
-            monitor.notice(&format!("about {:.0} % of these rows were trained on, which makes the promises too hopeful; calibrate on held-out rows", (100.0 * seen).max(1.0)));
-        }
-
-        let mut calibration = Calibration { rows: rows.len(), ..Calibration::default() };
+        let mut calibration = Calibration { out_of_fold, ..Calibration::default() };
+        let mut cases = Case::gather(parts, &calibration, None)?;
+        calibration.rows = cases.len();
         if let Some((specificity, positive)) = &wanted.specificity {
-            calibration.cutoff = Some(self.cutoff(*specificity, positive, &rows, &assessment)?);
-            // The errors to reject are those of the moved border.
-            model.calibration = Some(calibration.clone());
-            assessment = model.assess(data.rows)?;
+            calibration.cutoff = Some(self.cutoff(*specificity, positive, &cases)?);
         }
         if let Some(max_error) = wanted.max_error {
-            enough(rows.len(), max_error, &format!("`max_error` {max_error}"), "rows")?;
+            enough(cases.len(), max_error, &format!("`max_error` {max_error}"), "rows")?;
             let score = wanted.score.unwrap_or(TrustScore::Probability);
             let ensemble = score.needs_ensemble().then(|| wanted.ensemble.unwrap_or(Disturbance::drop_connect(0.1)));
-            let scores = model.trust_scores(data.rows, &assessment, score, ensemble)?;
-            let detection = ErrorDetection::new(
-                rows.iter().map(|&(row, label)| (scores[row], assessment.classes[row] == Some(label))),
-            );
+            // The errors to reject are those of the moved border.
+            cases = Case::gather(parts, &calibration, Some((score, ensemble)))?;
+            let detection = ErrorDetection::new(cases.iter().map(|case| (case.score, case.class == case.label)));
             calibration.reject =
                 Some(Reject { max_error, score, threshold: reject_threshold(&detection, max_error, score)?, ensemble });
         }
         if let Some(coverage) = wanted.coverage {
             let threshold = |class: Option<usize>| {
-                let doubts = rows
+                let doubts = cases
                     .iter()
-                    .filter(|&&(_, label)| class.is_none_or(|class| class == label))
-                    .map(|&(row, label)| -assessment.probabilities[[row, label]]);
+                    .filter(|case| class.is_none_or(|class| class == case.label))
+                    .map(|case| -case.probabilities[case.label]);
                 let kind =
                     class.map_or("rows".to_owned(), |class| format!("rows of the class {:?}", self.classes[class]));
                 upper_bound(doubts.collect(), 1.0 - coverage, &format!("`coverage` {coverage}"), &kind)
@@ -157,22 +192,16 @@ impl Model {
             calibration.sets = Some(Sets { coverage, per_class: wanted.per_class, thresholds });
         }
         if let Some(rate) = wanted.outliers {
-            let distances = rows.iter().map(|&(row, _)| assessment.distances[row]).collect();
+            let distances = cases.iter().map(|case| case.distance).collect();
             calibration.outliers = Some(Outliers {
                 rate,
                 threshold: upper_bound(distances, rate, &format!("`outliers` {rate}"), "rows")?,
             });
         }
-        Ok(Self { calibration: Some(calibration), ..model })
+        Ok(Self { calibration: Some(calibration), ..self.clone() })
     }
 
-    fn cutoff(
-        &self,
-        specificity: f64,
-        positive: &str,
-        rows: &[(usize, usize)],
-        assessment: &Assessment,
-    ) -> Result<Cutoff> {
+    fn cutoff(&self, specificity: f64, positive: &str, cases: &[Case]) -> Result<Cutoff> {
         if self.classes.len() != 2 {
             return Err(Error::setting(format!(
                 "`specificity` needs two classes, but the model has {}",
@@ -182,8 +211,7 @@ impl Model {
         let unknown =
             || Error::setting(format!("`positive` is {positive:?}, but the classes are {}", listing(&self.classes)));
         let class = self.classes.iter().position(|class| class == positive).ok_or_else(unknown)?;
-        let negatives =
-            rows.iter().filter(|&&(_, label)| label != class).map(|&(row, _)| assessment.probabilities[[row, class]]);
+        let negatives = cases.iter().filter(|case| case.label != class).map(|case| case.probabilities[class]);
         let kind = format!("rows of the class {:?}", self.classes[1 - class]);
         let threshold =
             upper_bound(negatives.collect(), 1.0 - specificity, &format!("`specificity` {specificity}"), &kind)?;

@@ -68,6 +68,8 @@ pub(super) struct Outliers {
 #[serde(deny_unknown_fields)]
 pub struct Calibration {
     pub(super) rows: usize,
+    #[serde(default)]
+    pub(super) out_of_fold: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(super) reject: Option<Reject>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -105,7 +107,8 @@ impl Calibration {
 impl std::fmt::Display for Calibration {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         let percent = |share: f64| format!("{} %", (share * 1e8).round() / 1e6);
-        write!(out, "Calibrated on {} rows. On average, over rows like them:", self.rows)?;
+        let how = if self.out_of_fold { " out of fold, so the promises are approximate" } else { "" };
+        write!(out, "Calibrated on {} rows{how}. On average, over rows like them:", self.rows)?;
         if let Some(Cutoff { specificity, positive, threshold }) = &self.cutoff {
             write!(
                 out,

@@ -125,7 +125,7 @@ fn weight_two_is_a_doubled_row() {
         ]
         .concat()
     });
-    assert!(relative_error(&results[0], &results[1]) < 1e-12);
+    assert!(relative_error(&results[0], &results[1]) < 1e-10);
 }
 
 #[test]

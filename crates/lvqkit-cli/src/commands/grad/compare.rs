@@ -22,6 +22,9 @@ pub struct Args {
     /// Train on from the model with each method, and show how far the paths part
     #[arg(long)]
     train: bool,
+    /// Draw error against step size and time against parameter count into this folder, as SVG and CSV
+    #[arg(long, value_name = "FOLDER")]
+    figures: Option<std::path::PathBuf>,
     #[command(flatten)]
     steps: StepFlags,
     #[command(flatten)]
@@ -96,13 +99,19 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
         .map(|&method| comparison.measure(method, &mut meter))
         .collect::<Result<Vec<_>, _>>()
         .map_err(locate)?;
-    let sweep = args.sweep.then(|| comparison.sweep()).transpose().map_err(locate)?;
+    let sweep = (args.sweep || args.figures.is_some()).then(|| comparison.sweep()).transpose().map_err(locate)?;
     let settings = args.steps.apply(Lvq::default().seed(common.seed));
     let paths = args
         .train
         .then(|| comparison.paths(&settings, methods, &mut console::monitor()))
         .transpose()
         .map_err(locate)?;
+
+    if let (Some(folder), Some(sweep)) = (&args.figures, &sweep) {
+        let growth = comparison.growth(methods).map_err(locate)?;
+        let figures = [lvqkit_report::step_figure(sweep), lvqkit_report::time_figure(&growth)];
+        crate::commands::report::write_figures(folder, &figures, &args.input.paths())?;
+    }
 
     let (parameters, entries, rows) =
         (comparison.parameters(), comparison.reference_entries(), comparison.reference_rows());

@@ -137,7 +137,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
         return Err(Failure::Input("--precision has no effect on a trace, which is in f64".to_owned()));
     }
     let inputs: Vec<&Path> = args.data.iter().flat_map(|data| [Path::new(&args.subject), data]).collect();
-    [&args.dot, &args.svg].into_iter().try_for_each(|path| output::reserve(path.as_ref(), &inputs))?;
+    output::reserve_all(&[&args.dot, &args.svg], &inputs)?;
     let point = args
         .data
         .as_ref()

@@ -1,0 +1,100 @@
+//! `lvq report`, and the reports of `train` and `validate`.
+
+use std::path::{Path, PathBuf};
+
+use lvqkit::Model;
+use lvqkit::internal::WholeFile;
+use lvqkit_io::Table;
+use lvqkit_report::{Figure, Subject};
+use serde_json::json;
+
+use crate::console::{self, Failure, Outcome};
+use crate::flags::{Common, ModelAndData};
+use crate::output;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Where to write the page
+    #[arg(short, long, value_name = "FILE.html")]
+    output: PathBuf,
+    /// Also write each figure into this folder, as SVG and its numbers as CSV
+    #[arg(long, value_name = "FOLDER")]
+    figures: Option<PathBuf>,
+    #[command(flatten)]
+    input: ModelAndData,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Report")]
+pub struct ReportFlags {
+    /// Write a report, as one page that works offline
+    #[arg(long, value_name = "FILE.html")]
+    pub report: Option<PathBuf>,
+    /// Write each figure into this folder, as SVG and its numbers as CSV
+    #[arg(long, value_name = "FOLDER")]
+    figures: Option<PathBuf>,
+}
+
+/// This command as a shell would take it.
+fn command_line() -> String {
+    let quoted = |word: String| {
+        let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:=,+".contains(c));
+        if is_plain { word } else { format!("'{}'", word.replace('\'', "'\\''")) }
+    };
+    ["lvq".to_owned()]
+        .into_iter()
+        .chain(std::env::args_os().skip(1).map(|word| quoted(word.to_string_lossy().into_owned())))
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+pub fn write_figures(folder: &Path, figures: &[Figure], inputs: &[&Path]) -> Outcome {
+    std::fs::create_dir_all(folder)
+        .map_err(|cause| Failure::Other(format!("cannot make the folder {}: {cause}", folder.display())))?;
+    let paths = |figure: &Figure| ["svg", "csv"].map(|extension| folder.join(figure.name).with_extension(extension));
+    figures.iter().flat_map(paths).try_for_each(|path| output::reserve(Some(path), inputs))?;
+    for figure in figures {
+        let [picture, numbers] = paths(figure);
+        output::write(&picture, &figure.svg)?;
+        let mut file = WholeFile::create(&numbers)?;
+        figure.write_csv(&mut file)?;
+        file.finish(&[])?;
+    }
+    Ok(())
+}
+
+/// The table with only the features that the model has kept.
+pub fn narrowed(table: &Table, model: &Model) -> Table {
+    let mut narrow = table.clone();
+    if model.features() != table.features {
+        let kept: Vec<usize> = model
+            .features()
+            .iter()
+            .filter_map(|name| table.features.iter().position(|feature| feature == name))
+            .collect();
+        (narrow.rows, narrow.features) = (table.rows.select(ndarray::Axis(1), &kept), model.features().to_vec());
+    }
+    narrow
+}
+
+impl ReportFlags {
+    pub fn is_wanted(&self) -> bool {
+        self.report.is_some() || self.figures.is_some()
+    }
+
+    pub fn write(&self, subject: Subject, table: &Table, inputs: &[&Path], common: &Common) -> Outcome {
+        let report =
+            subject.command(&command_line()).seed(common.seed).report().map_err(|error| table.locate(error))?;
+        self.report.iter().try_for_each(|path| output::write(path, &report.html))?;
+        self.figures.iter().try_for_each(|folder| write_figures(folder, &report.figures, inputs))
+    }
+}
+
+pub fn run(args: &Args, common: &Common) -> Outcome {
+    output::reserve(Some(&args.output), &args.input.paths())?;
+    let (model, table) = args.input.labelled(common)?;
+    let flags = ReportFlags { report: Some(args.output.clone()), figures: args.figures.clone() };
+    flags.write(Subject::new(&model, &table), &table, &args.input.paths(), common)?;
+    let path = args.output.display().to_string();
+    if common.json { console::print_json(&json!({"report": path})) } else { console::print(&format!("wrote {path}")) }
+}

@@ -1,0 +1,161 @@
+//! What the model has learned.
+
+use lvqkit::{Model, ModelKind, Result, Transform};
+use ndarray::{Array1, Array2, Axis};
+
+use super::{bar_numbers, numbered, table};
+use crate::evidence::Evidence;
+use crate::plot::{Plot, Scale};
+use crate::svg::short;
+use crate::{Figure, charts};
+
+const MOST_FEATURES: usize = 25;
+
+/// The model's most relevant features, most relevant first.
+fn leading_features(model: &Model) -> Vec<usize> {
+    let relevances = model.relevances().mean_axis(Axis(0)).unwrap_or(Array1::zeros(model.features().len()));
+    let mut features: Vec<usize> = (0..relevances.len()).collect();
+    features.sort_by(|&a, &b| relevances[b].total_cmp(&relevances[a]));
+    features.truncate(MOST_FEATURES);
+    features
+}
+
+fn which(shown: usize, all: usize) -> String {
+    if shown < all { format!(" The {shown} most relevant of {all} features are shown.") } else { String::new() }
+}
+
+pub fn relevances(evidence: &Evidence) -> Option<Figure> {
+    let (all, ranked) = (&evidence.relevances, evidence.ranked_relevances());
+    let spread = ranked.first()?.2.map_or("", |_| " Mean and standard deviation over the folds.");
+    let (svg, note) = if evidence.is_spectrum() {
+        let edge = |sign: f64| {
+            numbered(all.iter().map(|(_, mean, deviation)| (mean + sign * deviation.unwrap_or(0.0)).max(0.0)), 1)
+        };
+        let mut plot = Plot::new(
+            Scale::whole("feature, in the table's order", [1.0, all.len() as f64]),
+            Scale::linear("relevance", edge(1.0).iter().map(|point| 1.05 * point[1]).chain([0.0])),
+        );
+        plot.band(0, edge(1.0).into_iter().chain(edge(-1.0).into_iter().rev()));
+        plot.line(0, &edge(0.0));
+        (plot.finish(&[]), format!(" The features run from {} to {}.", all[0].0, all[all.len() - 1].0))
+    } else {
+        (charts::bars(&ranked[..ranked.len().min(MOST_FEATURES)], "relevance"), which(MOST_FEATURES, ranked.len()))
+    };
+    let caption = format!("Each scaled feature's share of the distance; all sum to 1.{spread}{note}");
+    Some(Figure {
+        name: "relevances",
+        title: "Relevances".to_owned(),
+        caption,
+        svg,
+        numbers: bar_numbers(["feature", "relevance", "sd"], all),
+    })
+}
+
+fn averaged(model: &Model) -> &'static str {
+    if model.relevances().nrows() > 1 { " Averaged over the local metrics." } else { "" }
+}
+
+pub fn relevance_matrix(evidence: &Evidence) -> Option<Figure> {
+    let (model, omegas, n) = (evidence.model, evidence.model.omega(), evidence.model.features().len());
+    let is_whole = n <= 128 && n > MOST_FEATURES && evidence.is_spectrum();
+    let features = if is_whole { (0..n).collect() } else { leading_features(model) };
+    let parts = omegas
+        .iter()
+        .map(|omega| omega.select(Axis(1), &features))
+        .map(|part| part.t().dot(&part) / omegas.len() as f64);
+    let (matrix, names): (Array2<f64>, Vec<String>) =
+        (parts.reduce(|sum, part| sum + part)?, features.iter().map(|&j| model.features()[j].clone()).collect());
+    let largest = matrix.fold(f64::MIN_POSITIVE, |largest, entry| largest.max(entry.abs()));
+    Some(Figure {
+        name: "relevance-matrix",
+        title: "Relevance matrix".to_owned(),
+        caption: format!(
+            "The diagonal holds the relevances, and the other cells show which features act together.{}{}",
+            averaged(model),
+            which(names.len(), n)
+        ),
+        svg: charts::grid(&names, &names, &format!("orange −{0}, white 0, blue +{0}", short(largest)), |i, j| {
+            (matrix[[i, j]] / largest, String::new())
+        }),
+        numbers: table("feature", &names, &names, |i, j| matrix[[i, j]].to_string()),
+    })
+}
+
+pub fn eigenvalues(evidence: &Evidence) -> Result<Option<Figure>> {
+    let axes = evidence.model.axes()?;
+    let Some(first) = axes.first() else { return Ok(None) };
+    let bar = |axis: usize| {
+        (
+            format!("axis {}", axis + 1),
+            axes.iter().map(|axes| axes.eigenvalues[axis]).sum::<f64>() / axes.len() as f64,
+            None,
+        )
+    };
+    let bars: Vec<_> = (0..first.eigenvalues.len()).map(bar).collect();
+    Ok(Some(Figure {
+        name: "eigenvalues",
+        title: "Eigenvalues".to_owned(),
+        caption: format!(
+            "The largest of the relevance matrix: how much of the distance each of its axes carries.{}",
+            averaged(evidence.model)
+        ),
+        svg: charts::bars(&bars[..bars.len().min(12)], "eigenvalue"),
+        numbers: bar_numbers(["axis", "eigenvalue", "sd"], &bars).into_iter().map(|row| row[..2].to_vec()).collect(),
+    }))
+}
+
+pub fn prototypes(evidence: &Evidence) -> Figure {
+    let (model, values, is_layered) =
+        (evidence.model, evidence.model.prototypes(), evidence.model.kind() == ModelKind::Mln);
+    let has_one_each = values.nrows() == model.classes().len();
+    let name = |(k, &class): (usize, &usize)| {
+        if has_one_each { model.classes()[class].clone() } else { format!("{} {}", model.classes()[class], k + 1) }
+    };
+    let names: Vec<String> = model.prototype_classes().iter().enumerate().map(name).collect();
+    let entries: Vec<String> = if is_layered {
+        (1..=values.ncols()).map(|unit| format!("unit {unit}")).collect()
+    } else {
+        model.features().to_vec()
+    };
+    let units = match model.transform() {
+        _ if is_layered => "as outputs of the layer",
+        Some(Transform::Snv) => "as standardised rows",
+        _ => "in the table's units",
+    };
+    let (svg, note) = if !is_layered && values.ncols() >= 30 && evidence.is_spectrum() {
+        let mut plot = Plot::new(
+            Scale::whole("feature, in the table's order", [1.0, values.ncols() as f64]),
+            Scale::linear("value", values.iter().copied()).padded(),
+        );
+        values
+            .rows()
+            .into_iter()
+            .zip(model.prototype_classes())
+            .take(100)
+            .for_each(|(row, &class)| plot.line(class, &numbered(row.iter().copied(), 1)));
+        (plot.finish(model.classes()), String::new())
+    } else {
+        let shown = if is_layered { (0..entries.len().min(MOST_FEATURES)).collect() } else { leading_features(model) };
+        let part = values.select(Axis(1), &shown);
+        let (means, spreads) = (part.mean_axis(Axis(0)).unwrap_or_default(), part.std_axis(Axis(0), 0.0));
+        let cell = |i: usize, k: usize| {
+            (
+                (part[[k, i]] - means[i]) / (2.5 * spreads[i]).max(f64::MIN_POSITIVE),
+                if names.len() <= 8 { short(part[[k, i]]) } else { String::new() },
+            )
+        };
+        let rows: Vec<String> = shown.iter().map(|&j| entries[j].clone()).collect();
+        (
+            charts::grid(&rows, &names[..names.len().min(600)], "blue above the other prototypes, orange below", cell),
+            which(shown.len(), entries.len()),
+        )
+    };
+    let caption = format!("What a typical row of each class looks like to the model, {units}.{note}");
+    Figure {
+        name: "prototypes",
+        title: "Prototypes".to_owned(),
+        caption,
+        svg,
+        numbers: table("feature", &entries, &names, |j, k| values[[k, j]].to_string()),
+    }
+}

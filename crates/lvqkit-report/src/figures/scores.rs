@@ -1,0 +1,134 @@
+//! How well the model does.
+
+use lvqkit::History;
+
+use super::{bar_numbers, numbered, table};
+use crate::evidence::{CHANCE, DRAWS, Evidence};
+use crate::plot::{Scale, along, lines, numbers};
+use crate::{Figure, charts};
+
+pub fn learning_curve(
+    evidence: &Evidence,
+    name: &'static str,
+    quantity: &str,
+    curves: fn(&History) -> [&Vec<f64>; 2],
+) -> Option<Figure> {
+    let named = ["training rows", "held-out rows"]
+        .into_iter()
+        .zip(curves(&evidence.model.training()?.history))
+        .filter(|(_, values)| values.len() > 1);
+    let series: Vec<_> = named.map(|(rows, values)| (rows.to_owned(), numbered(values.iter().copied(), 0))).collect();
+    let folds = evidence
+        .validation
+        .iter()
+        .flat_map(|validation| &validation.folds)
+        .filter_map(|fold| fold.training.as_ref())
+        .take(25);
+    let folds: Vec<_> =
+        folds.map(|training| (String::new(), numbered(curves(&training.history)[0].iter().copied(), 0))).collect();
+    let [x, y] = [0, 1].map(|axis| along(&series, axis).chain(along(&folds, axis)));
+    let svg = lines(Scale::whole("epoch", x), Scale::linear(quantity, y).padded(), &series, |plot| {
+        folds.iter().for_each(|(_, points)| plot.faint_line(points.iter().copied()))
+    });
+    let caption = format!(
+        "The {quantity} during training.{}",
+        if folds.is_empty() { "" } else { " Grey lines are the fits of the folds." }
+    );
+    (!series.is_empty()).then(|| Figure {
+        name,
+        title: format!("Learning curve: {quantity}"),
+        caption,
+        svg,
+        numbers: numbers(["rows", "epoch", quantity], &series),
+    })
+}
+
+pub fn confusion(evidence: &Evidence) -> Figure {
+    let (classes, counts) = (&evidence.evaluation.classes, &evidence.evaluation.confusion);
+    let totals = counts.sum_axis(ndarray::Axis(1));
+    let cell = |i: usize, j: usize| {
+        (
+            counts[[i, j]] as f64 / totals[i].max(1) as f64,
+            if counts[[i, j]] > 0 && classes.len() <= 12 { counts[[i, j]].to_string() } else { String::new() },
+        )
+    };
+    Figure {
+        name: "confusion",
+        title: "Confusion".to_owned(),
+        caption: format!("Each row is a true class, and darker cells hold more of it. From {}.", evidence.scored_on()),
+        svg: charts::grid(classes, classes, "predicted class", cell),
+        numbers: table("true class", classes, classes, |i, j| counts[[i, j]].to_string()),
+    }
+}
+
+pub fn roc(evidence: &Evidence) -> Option<Figure> {
+    let classes = &evidence.evaluation.classes;
+    let curve = |(class, name): (usize, &String)| (name.clone(), evidence.evaluation.roc(class).unwrap_or_default());
+    let series: Vec<_> = classes.iter().enumerate().skip(usize::from(classes.len() == 2)).map(curve).collect();
+    let svg = lines(
+        Scale::linear("1 − specificity", [0.0, 1.0]),
+        Scale::linear("sensitivity", [0.0, 1.0]),
+        &series,
+        |plot| plot.faint_line([[0.0; 2], [1.0; 2]]),
+    );
+    let caption = format!(
+        "Each class against the rest, from {}. The area under the curve is {:.3}; the diagonal is chance.",
+        evidence.scored_on(),
+        evidence.auc?[0]
+    );
+    Some(Figure {
+        name: "roc",
+        title: "ROC".to_owned(),
+        caption,
+        svg,
+        numbers: numbers(["class", "false_positive_rate", "sensitivity"], &series),
+    })
+}
+
+pub fn stability(evidence: &Evidence) -> Figure {
+    let of_class = |(class, name): (usize, &String)| {
+        let rows = (0..evidence.labels.len())
+            .filter(|&row| evidence.labels[row] == Some(class) && evidence.stability.classes[row].is_some());
+        let values: ndarray::Array1<f64> = rows.map(|row| evidence.stability.stability[row]).collect();
+        Some((name.clone(), values.mean()?, Some(values.std(0.0))))
+    };
+    let bars: Vec<_> = evidence.model.classes().iter().enumerate().filter_map(of_class).collect();
+    let caption = format!(
+        "How steadily {DRAWS} copies of the model vote when each entry of the metric is dropped with probability {CHANCE}; 1 is unanimous. Mean and standard deviation over each class's rows."
+    );
+    Figure {
+        name: "stability",
+        title: "Stability by class".to_owned(),
+        caption,
+        svg: charts::bars(&bars, "stability"),
+        numbers: bar_numbers(["class", "stability", "sd"], &bars),
+    }
+}
+
+pub fn coverage(evidence: &Evidence) -> Figure {
+    let curve = |(name, detection): (&str, lvqkit::ErrorDetection)| {
+        (
+            name.to_owned(),
+            (10..=100)
+                .map(|percent| f64::from(percent) / 100.0)
+                .filter_map(|coverage| Some([coverage, detection.accuracy_at(coverage)?]))
+                .collect(),
+        )
+    };
+    let series: Vec<(String, Vec<[f64; 2]>)> = evidence.detections().into_iter().map(curve).collect();
+    Figure {
+        name: "coverage",
+        title: "Accuracy against coverage".to_owned(),
+        caption: format!(
+            "The accuracy if the model answers only for the rows that a score trusts most. From {}.",
+            evidence.scored_on()
+        ),
+        svg: lines(
+            Scale::linear("share of the rows answered", [0.1, 1.0]),
+            Scale::linear("accuracy", along(&series, 1).chain([0.99, 1.0])).padded(),
+            &series,
+            |_| {},
+        ),
+        numbers: numbers(["score", "coverage", "accuracy"], &series),
+    }
+}

@@ -1,0 +1,93 @@
+//! Figures of a model, and one HTML page that holds them all and works offline.
+
+mod charts;
+mod evidence;
+mod figures;
+mod page;
+mod plot;
+mod prose;
+mod svg;
+
+use std::io;
+
+use evidence::Evidence;
+pub use figures::gradients::{step_figure, time_figure};
+use lvqkit::{Model, Result, Validation};
+use lvqkit_io::{CsvWriter, Table};
+
+/// One picture with its numbers.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Figure {
+    /// A short name for its files.
+    pub name: &'static str,
+    /// Its heading.
+    pub title: String,
+    /// How to read it.
+    pub caption: String,
+    /// The picture, as a whole SVG file.
+    pub svg: String,
+    /// The numbers behind it, under a row of headers.
+    pub numbers: Vec<Vec<String>>,
+}
+
+impl Figure {
+    /// Writes the numbers as CSV.
+    pub fn write_csv(&self, out: impl io::Write) -> io::Result<()> {
+        let mut csv = CsvWriter::new(out);
+        self.numbers
+            .iter()
+            .try_for_each(|row| row.iter().try_for_each(|cell| csv.cell(cell)).and_then(|()| csv.end_row()))?;
+        csv.finish()
+    }
+}
+
+/// What a report is about.
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Subject<'a> {
+    model: &'a Model,
+    table: &'a Table,
+    validation: Option<(&'a Validation, &'a Table)>,
+    command: Option<&'a str>,
+    seed: u64,
+}
+
+impl<'a> Subject<'a> {
+    /// A model, and labelled rows with its features.
+    pub fn new(model: &'a Model, table: &'a Table) -> Self {
+        Self { model, table, validation: None, command: None, seed: 0 }
+    }
+
+    /// Takes the scores from a cross-validation on this table, which has the same rows and may have more features.
+    pub fn validated(self, validation: &'a Validation, table: &'a Table) -> Self {
+        Self { validation: Some((validation, table)), ..self }
+    }
+
+    /// The command that reproduces the report.
+    pub fn command(self, command: &'a str) -> Self {
+        Self { command: Some(command), ..self }
+    }
+
+    /// Fixes the bootstrap and the ensemble.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Computes and draws everything.
+    pub fn report(self) -> Result<Report> {
+        let evidence = Evidence::gather(self)?;
+        let (figures, replay) = figures::all(&evidence)?;
+        Ok(Report { html: page::html(&evidence, &figures, &replay), figures })
+    }
+}
+
+/// The page, and its figures one by one.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Report {
+    /// One file that asks the network for nothing.
+    pub html: String,
+    /// The figures in it.
+    pub figures: Vec<Figure>,
+}

@@ -1,0 +1,129 @@
+//! The plane of a model's two leading axes, for pictures.
+
+use ndarray::{Array1, Array2, Axis};
+
+use crate::network::Metric;
+use crate::preprocess::Preprocess;
+use crate::{Model, ModelKind, Result, Rows};
+
+/// A plane through the mean of some rows. Its axes are the leading ones of the mean relevance matrix;
+/// for a model without a matrix, the principal axes of the rows under its relevances.
+#[derive(Clone, Debug)]
+pub struct Plane {
+    mean: Array1<f64>,
+    /// From scaled features to the two coordinates, and back.
+    onto: Array2<f64>,
+    back: Array2<f64>,
+    /// The rows, scaled and with the mean in their gaps.
+    scaled: Array2<f64>,
+}
+
+/// The leading eigenvector of a symmetric operator, at right angles to `known`, unless it has none left.
+fn leading(
+    operator: impl Fn(&Array1<f64>) -> Array1<f64>,
+    size: usize,
+    known: Option<&Array1<f64>>,
+) -> Option<Array1<f64>> {
+    let mut axis = Array1::from_shape_fn(size, |j| (1.0 + j as f64).sin());
+    for _ in 0..200 {
+        let image = operator(&axis);
+        let rest = known.map_or(image.clone(), |known| &image - &(known * known.dot(&image)));
+        let length = rest.dot(&rest).sqrt();
+        axis = (length > 1e-7 * image.dot(&image).sqrt() && length > 1e-12).then(|| rest / length)?;
+    }
+    let mut entries = axis.to_vec();
+    crate::linalg::fix_sign(&mut entries);
+    Some(entries.into())
+}
+
+impl Model {
+    /// The plane for these rows.
+    pub fn plane<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Plane> {
+        let (rows, n) = (rows.into(), self.features.len());
+        self.check_width(rows)?;
+        let mut values = vec![0.0; rows.count() * n];
+        values
+            .chunks_mut(n)
+            .enumerate()
+            .try_for_each(|(row, values)| self.preprocess.read(rows, row, values, &self.features).map(drop))?;
+        let mut scaled = super::matrix(values, n);
+        let mean = scaled.map_axis(Axis(0), |column| {
+            let present = column.iter().filter(|value| !value.is_nan());
+            present.clone().sum::<f64>() / present.count().max(1) as f64
+        });
+        scaled.zip_mut_with(&mean, |value, &mean| *value = if value.is_nan() { mean } else { *value });
+
+        let roots = self
+            .relevances()
+            .mean_axis(Axis(0))
+            .filter(|_| self.network.metric == Metric::Diagonal)
+            .map_or(Array1::ones(n), |means| means.sqrt());
+        let (weighted, omegas) = ((&scaled - &mean) * &roots, self.omega());
+        let largest = weighted.fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
+        let of_rows = |axis: &Array1<f64>| (weighted.dot(axis) / largest).dot(&weighted) / largest;
+        let of_metric =
+            |axis: &Array1<f64>| omegas.iter().fold(Array1::zeros(n), |sum, omega| sum + omega.dot(axis).dot(omega));
+        let next =
+            |known| leading(of_metric, n, known).or_else(|| leading(of_rows, n, known)).unwrap_or(Array1::zeros(n));
+        let first = next(None);
+        let axes = ndarray::stack![Axis(0), first, next(Some(&first))];
+        Ok(Plane {
+            onto: &axes * &roots,
+            back: axes * roots.mapv(|root| if root > 1e-6 { 1.0 / root } else { 0.0 }),
+            mean,
+            scaled,
+        })
+    }
+
+    /// The model at some epochs of its fit, first to last, if the monitor was asked to [keep them](crate::Monitor::keep_replay).
+    pub fn replay(&self) -> Vec<(usize, Self)> {
+        let bare = Self { replay: Vec::new(), training: None, calibration: None, ..self.clone() };
+        self.replay
+            .iter()
+            .map(|(epoch, parameters)| (*epoch, Self { parameters: parameters.clone(), ..bare.clone() }))
+            .collect()
+    }
+}
+
+impl Plane {
+    fn place(&self, scaled: &Array2<f64>) -> Vec<[f64; 2]> {
+        (scaled - &self.mean).dot(&self.onto.t()).rows().into_iter().map(|point| [point[0], point[1]]).collect()
+    }
+
+    fn on_scaled_rows(model: &Model) -> Model {
+        Model { preprocess: Preprocess::default(), ..model.clone() }
+    }
+
+    /// The coordinates of the rows.
+    pub fn rows(&self) -> Vec<[f64; 2]> {
+        self.place(&self.scaled)
+    }
+
+    /// The coordinates of each prototype of the model, or of one from its replay. Those of `mln` lie
+    /// behind its layer, so the mean of the rows that each wins stands in, if it wins any.
+    pub fn prototypes(&self, model: &Model) -> Result<Vec<Option<[f64; 2]>>> {
+        model.check_width(self.scaled.view().into())?;
+        if model.kind() != ModelKind::Mln {
+            let prototypes =
+                super::matrix(model.parameters[model.network.prototype_range()].to_vec(), model.features.len());
+            return Ok(self.place(&prototypes).into_iter().map(Some).collect());
+        }
+        let mut sums = vec![[0.0; 3]; model.network.prototypes()];
+        for (decision, [x, y]) in
+            Self::on_scaled_rows(model).decide(self.scaled.view().into(), None)?.iter().zip(self.rows())
+        {
+            sums[decision.winner as usize].iter_mut().zip([x, y, 1.0]).for_each(|(sum, value)| *sum += value);
+        }
+        Ok(sums.into_iter().map(|[x, y, count]| (count > 0.0).then(|| [x / count, y / count])).collect())
+    }
+
+    /// The class that the model gives each of these points of the plane.
+    pub fn classes(&self, model: &Model, points: &[[f64; 2]]) -> Result<Vec<Option<usize>>> {
+        let (model, mut classes) = (Self::on_scaled_rows(model), Vec::new());
+        for points in points.chunks(1024) {
+            let rows = ndarray::aview2(points).dot(&self.back) + &self.mean;
+            classes.extend(model.decide(rows.view().into(), None)?.iter().map(|decision| decision.class()));
+        }
+        Ok(classes)
+    }
+}
