@@ -7,12 +7,14 @@ from tempfile import TemporaryDirectory
 import quality
 import reading
 import speed
+import validation
 
 BENCHMARKS = {
     "epoch": speed.epoch,
     "gradients": speed.gradients,
     "ensemble": speed.stability,
     "reading": reading.reading,
+    "validation": validation.validation,
     "accuracy": quality.accuracy,
     "trust": quality.trust,
 }

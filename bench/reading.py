@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from harness import RELEASE, lvq, print_table
+from harness import RELEASE, lvq, print_table, timer
 
 # A child inherits its parent's peak memory until it starts, so a small go-between measures it.
 MEASURE = """import resource, subprocess, sys
@@ -45,9 +45,11 @@ def reading(folder: Path) -> None:
             if not model.exists():
                 lvq("train", path, "--epochs", 0, "-o", model)
             pandas = min(pandas_seconds(path) for _ in range(3))
+            with timer(model, path) as ask:
+                library = ask("read", "f64")
             seconds, megabytes = seconds_and_megabytes("data", path)
             streaming = seconds_and_megabytes("predict", model, path, "-o", os.devnull)[1]
-            yield [f"{count:,}", pandas, seconds, pandas / seconds, megabytes, streaming]
+            yield [f"{count:,}", pandas, library, pandas / library, seconds, megabytes, streaming]
 
-    heading = ["rows", "pandas, s", "lvq data, s", "times faster", "lvq data, MB", "lvq predict, MB"]
+    heading = ["rows", "pandas, s", "lvqkit, s", "times faster", "lvq data, s", "lvq data, MB", "lvq predict, MB"]
     print_table("A CSV of 20 features and a label", heading, rows())

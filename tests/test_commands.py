@@ -239,5 +239,8 @@ def test_stability_keeps_a_formula_inside_its_domain(lvq):
 
 
 def test_a_formula_that_cannot_learn_gets_a_notice(lvq):
-    assert "could not move" in lvq.run("train", "builtin:iris", "--distance", "sum(a^2*(x-w)^2)", "--param", "a[n]=0").stderr
+    assert (
+        "could not move"
+        in lvq.run("train", "builtin:iris", "--distance", "sum(a^2*(x-w)^2)", "--param", "a[n]=0").stderr
+    )
     assert "must rise" in lvq.run("train", "builtin:iris", "--activation", "-mu").stderr

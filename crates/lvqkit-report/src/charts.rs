@@ -40,7 +40,7 @@ fn shade(share: f64) -> String {
 pub fn grid(rows: &[String], columns: &[String], axis: &str, cell: impl Fn(usize, usize) -> (f64, String)) -> String {
     let left = 12.0 + widest(rows, 175.0);
     let width = ((WIDTH - left - 6.0) / columns.len() as f64).min(110.0);
-    let height = (560.0 / rows.len() as f64).min(width.clamp(17.0, 30.0));
+    let height = (560.0 / rows.len() as f64).min(width.clamp(if rows.len() > 30 { 0.0 } else { 17.0 }, 30.0));
     let are_level = widest(columns, f64::MAX) < width;
     let (mut canvas, bottom) = (Canvas::default(), 8.0 + rows.len() as f64 * height);
     for (i, name) in rows.iter().enumerate() {
@@ -76,6 +76,12 @@ pub fn grid(rows: &[String], columns: &[String], axis: &str, cell: impl Fn(usize
         }
     }
     let below = bottom + 20.0 + if are_level { 12.0 } else { widest(columns, 175.0) };
-    canvas.text([WIDTH / 2.0, below], "middle", axis, INK);
+    let reach = text_width(axis) / 2.0;
+    canvas.text(
+        [(left + width * columns.len() as f64 / 2.0).max(reach).min(WIDTH - reach), below],
+        "middle",
+        axis,
+        INK,
+    );
     canvas.finish(below + 14.0)
 }

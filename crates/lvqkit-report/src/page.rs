@@ -1,6 +1,7 @@
 //! The HTML page. Every text passes through `escape`.
 
 use crate::evidence::Evidence;
+use crate::figures::Frame;
 use crate::svg::escape;
 use crate::{Figure, prose};
 
@@ -11,9 +12,9 @@ fn tag(name: &str, text: &str) -> String {
     format!("<{name}>{}</{name}>", escape(text))
 }
 
-fn replay(frames: &[(usize, String)]) -> String {
+fn replay(frames: &[Frame]) -> String {
     let Some(last) = frames.len().checked_sub(1).filter(|&last| last > 0) else { return String::new() };
-    let frame = |(at, (epoch, svg)): (usize, &(usize, String))| {
+    let frame = |(at, (epoch, svg)): (usize, &Frame)| {
         format!("<div{}>{svg}Epoch {epoch}</div>", if at == 0 { "" } else { " hidden" })
     };
     format!(
@@ -27,6 +28,10 @@ fn least_stable(evidence: &Evidence) -> String {
     let (table, votes) = (evidence.table, &evidence.stability);
     let mut rows: Vec<(usize, usize)> =
         votes.classes.iter().enumerate().filter_map(|(row, class)| Some((row, (*class)?))).collect();
+    rows.retain(|&(row, _)| votes.stability[row] < 1.0);
+    if rows.is_empty() {
+        return "<figure><h3>The least stable rows</h3>None: the vote on every row was unanimous.</figure>".to_owned();
+    }
     rows.sort_by(|a, b| votes.stability[a.0].total_cmp(&votes.stability[b.0]));
     let ids = table.ids.iter().take(1);
     let headers = ["row"].into_iter().chain(ids.clone().map(|(name, _)| name.as_str())).chain([
@@ -55,7 +60,7 @@ fn least_stable(evidence: &Evidence) -> String {
     )
 }
 
-pub fn html(evidence: &Evidence, figures: &[Figure], frames: &[(usize, String)]) -> String {
+pub fn html(evidence: &Evidence, figures: &[Figure], frames: &[Frame]) -> String {
     let file = std::path::Path::new(&evidence.table.source).file_name().unwrap_or_default().to_string_lossy();
     let title = format!("{} on {file}", evidence.model.kind().name().to_uppercase());
     let figure = |figure: &Figure| {
@@ -76,7 +81,10 @@ pub fn html(evidence: &Evidence, figures: &[Figure], frames: &[(usize, String)])
         tag("title", &title),
         include_str!("page.css"),
         tag("h1", &title),
-        prose::findings(evidence).iter().map(|finding| tag("li", finding)).collect::<String>(),
+        prose::findings(evidence)
+            .iter()
+            .map(|finding| tag("li", &finding.replace(" %", "\u{a0}%")))
+            .collect::<String>(),
         figures.iter().map(figure).collect::<String>(),
         least_stable(evidence),
         tag("p", &prose::methods(evidence)),

@@ -116,7 +116,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     notices(&model, &evaluation, &table);
     let intervals = evaluation.intervals(common.seed);
     let of_class = |class: usize| (evaluation.recall[class], intervals.recall[class]);
-    let mut scores: Vec<(&str, (Option<f64>, Option<Interval>))> = vec![
+    let mut scores = vec![
         ("accuracy", (Some(evaluation.accuracy), intervals.accuracy)),
         ("balanced_accuracy", (Some(evaluation.balanced_accuracy), intervals.balanced_accuracy)),
         ("auc", (evaluation.auc, intervals.auc)),

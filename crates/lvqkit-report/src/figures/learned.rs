@@ -58,7 +58,8 @@ fn averaged(model: &Model) -> &'static str {
 pub fn relevance_matrix(evidence: &Evidence) -> Option<Figure> {
     let (model, omegas, n) = (evidence.model, evidence.model.omega(), evidence.model.features().len());
     let is_whole = n <= 128 && n > MOST_FEATURES && evidence.is_spectrum();
-    let features = if is_whole { (0..n).collect() } else { leading_features(model) };
+    let features =
+        if is_whole { (0..n).collect() } else { leading_features(model).into_iter().take(16).collect::<Vec<_>>() };
     let parts = omegas
         .iter()
         .map(|omega| omega.select(Axis(1), &features))

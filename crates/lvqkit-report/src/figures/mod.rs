@@ -10,8 +10,11 @@ use lvqkit::Result;
 use crate::Figure;
 use crate::evidence::Evidence;
 
-/// The figures that the model has, and the frames of its replay by epoch.
-pub(crate) fn all(evidence: &Evidence) -> Result<(Vec<Figure>, Vec<(usize, String)>)> {
+/// An epoch of the replay, and its picture.
+pub(crate) type Frame = (usize, String);
+
+/// The figures that the model has, and its replay.
+pub(crate) fn all(evidence: &Evidence) -> Result<(Vec<Figure>, Vec<Frame>)> {
     let (projection, replay) = projection::draw(evidence)?;
     let figures = [
         scores::learning_curve(evidence, "learning-cost", "cost", |history| [&history.cost, &history.validation_cost]),

@@ -63,7 +63,7 @@ impl Scene<'_> {
 }
 
 /// The figure, and the same scene at each epoch of the model's replay.
-pub fn draw(evidence: &Evidence) -> Result<(Figure, Vec<(usize, String)>)> {
+pub fn draw(evidence: &Evidence) -> Result<(Figure, Vec<super::Frame>)> {
     let (model, plane) = (evidence.model, evidence.model.plane(evidence.table.rows.view())?);
     let (points, prototypes) = (plane.rows(), plane.prototypes(model)?);
     // A few far rows would squeeze all the others into a corner.

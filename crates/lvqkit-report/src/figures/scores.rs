@@ -27,9 +27,12 @@ pub fn learning_curve(
     let folds: Vec<_> =
         folds.map(|training| (String::new(), numbered(curves(&training.history)[0].iter().copied(), 0))).collect();
     let [x, y] = [0, 1].map(|axis| along(&series, axis).chain(along(&folds, axis)));
-    let svg = lines(Scale::whole("epoch", x), Scale::linear(quantity, y).padded(), &series, |plot| {
-        folds.iter().for_each(|(_, points)| plot.faint_line(points.iter().copied()))
-    });
+    let svg = lines(
+        Scale::whole("epoch", x),
+        Scale::linear(quantity, y.chain([0.98].into_iter().filter(|_| quantity == "accuracy"))).padded(),
+        &series,
+        |plot| folds.iter().for_each(|(_, points)| plot.faint_line(points.iter().copied())),
+    );
     let caption = format!(
         "The {quantity} during training.{}",
         if folds.is_empty() { "" } else { " Grey lines are the fits of the folds." }
@@ -72,9 +75,9 @@ pub fn roc(evidence: &Evidence) -> Option<Figure> {
         |plot| plot.faint_line([[0.0; 2], [1.0; 2]]),
     );
     let caption = format!(
-        "Each class against the rest, from {}. The area under the curve is {:.3}; the diagonal is chance.",
+        "Each class against the rest, from {}. The area under these curves averages {:.3}; the diagonal is chance.",
         evidence.scored_on(),
-        evidence.auc?[0]
+        evidence.evaluation.auc?
     );
     Some(Figure {
         name: "roc",

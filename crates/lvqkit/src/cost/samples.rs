@@ -48,8 +48,8 @@ impl<T: Float> Samples<T> {
         let width = centre.len();
         let (mut values, mut row, mut taken, mut later) =
             (Vec::with_capacity(rows.len() * width), vec![0.0; width], Vec::new(), Vec::new());
-        for at in 0..rows.len() {
-            match read(rows[at], &mut row)? {
+        for (at, &origin) in rows.iter().enumerate() {
+            match read(origin, &mut row)? {
                 Gaps::None => {
                     values.extend(row.iter().zip(centre).map(|(value, centre)| T::of(value - centre)));
                     taken.push(at as u32);

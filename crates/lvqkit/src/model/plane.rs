@@ -7,7 +7,8 @@ use crate::preprocess::Preprocess;
 use crate::{Model, ModelKind, Result, Rows};
 
 /// A plane through the mean of some rows. Its axes are the leading ones of the mean relevance matrix;
-/// for a model without a matrix, the principal axes of the rows under its relevances.
+/// for a model without a matrix, the principal axes of the rows under its relevances. With
+/// only two prototypes, the second axis is where the rows spread most.
 #[derive(Clone, Debug)]
 pub struct Plane {
     mean: Array1<f64>,
@@ -66,7 +67,9 @@ impl Model {
         let next =
             |known| leading(of_metric, n, known).or_else(|| leading(of_rows, n, known)).unwrap_or(Array1::zeros(n));
         let first = next(None);
-        let axes = ndarray::stack![Axis(0), first, next(Some(&first))];
+        // Two prototypes differ along one axis only, and the metric's second is then arbitrary.
+        let spread = (self.network.prototypes() == 2).then(|| leading(of_rows, n, Some(&first))).flatten();
+        let axes = ndarray::stack![Axis(0), first, spread.unwrap_or_else(|| next(Some(&first)))];
         Ok(Plane {
             onto: &axes * &roots,
             back: axes * roots.mapv(|root| if root > 1e-6 { 1.0 / root } else { 0.0 }),

@@ -16,12 +16,14 @@ pub struct Progress {
     pub accuracy: f64,
 }
 
+type Listener<'a> = dyn FnMut(&str) + 'a;
+
 /// Receives the progress and the notices of a fit, and can stop it.
 #[derive(Default)]
 #[must_use]
 pub struct Monitor<'a> {
     on_progress: Option<Box<dyn FnMut(Progress) + 'a>>,
-    on_notice: Option<Box<dyn FnMut(&str) + 'a>>,
+    on_notice: Option<Box<Listener<'a>>>,
     pub(crate) on_fold: Option<Box<dyn Fn(usize, usize) + Sync + 'a>>,
     pub(crate) stop: Option<&'a AtomicBool>,
     pub(crate) keeps_replay: bool,

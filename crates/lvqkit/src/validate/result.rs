@@ -14,7 +14,7 @@ pub struct Spread {
     pub mean: f64,
     /// The standard deviation over the folds that have the score.
     pub sd: f64,
-    /// The lower end of a 95 % bootstrap interval over the groups or rows.
+    /// The lower end of a 95 % bootstrap interval of all predictions together, over the groups or rows.
     pub low: f64,
     /// Its upper end.
     pub high: f64,
@@ -105,10 +105,7 @@ fn spread(
     let are_complete = evaluations.clone().all(|fold| fold.recall.iter().all(Option::is_some));
     let (mean, sd) = mean_and_sd(&evaluations.filter_map(score).collect::<Vec<_>>());
     let mean = if are_complete { mean } else { whole };
-    // The resamples are of all predictions together, so their interval moves with the mean.
-    let [low, high] = interval
-        .map_or([whole; 2], |interval| [interval.low, interval.high])
-        .map(|end| (end + mean - whole).clamp(0.0, 1.0));
+    let [low, high] = interval.map_or([whole; 2], |interval| [interval.low, interval.high]);
     Some(Spread { mean, sd, low: low.min(mean), high: high.max(mean) })
 }
 

@@ -47,8 +47,8 @@ fn votes_converge_on_the_exact_probabilities() {
         (Lvq::lgrlvq(), "relevances"),
     ] {
         let model = settings.epochs(5).fit(x.view(), &y).unwrap();
-        let kinds: [(_, fn(usize) -> usize); 2] =
-            [(DisturbanceKind::DropConnect, |at| at), (DisturbanceKind::Dropout, |at| at % 3)];
+        let kinds =
+            [(DisturbanceKind::DropConnect, (|at| at) as fn(usize) -> usize), (DisturbanceKind::Dropout, |at| at % 3)];
         for ((kind, bit_of), p) in kinds.into_iter().flat_map(|kind| [(kind, 0.05), (kind, 0.5)]) {
             let (found, exact) = (
                 model.stability(x.view(), Disturbance::new(kind, p).draws(20_000)).unwrap(),
