@@ -25,6 +25,19 @@ pub(crate) struct Rest<'a> {
     pub first_name: &'a str,
 }
 
+/// How many of eight bytes are leading digits, and their value, without a branch that their number could upset.
+#[inline(always)]
+fn leading_digits(word: [u8; 8]) -> (usize, u64) {
+    const ONES: u64 = u64::from_le_bytes([1; 8]);
+    let offsets = u64::from_le_bytes(word) ^ (0x30 * ONES);
+    let count = ((offsets.wrapping_add(0x76 * ONES) | offsets) & (0x80 * ONES)).trailing_zeros() / 8;
+    // With the digits moved to the end, neighbours are joined into pairs, then fours, then all eight.
+    let digits = offsets.checked_shl(64 - 8 * count).unwrap_or(0);
+    let pairs = (digits.wrapping_mul(10 << 8 | 1) >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs.wrapping_mul(100 << 16 | 1) >> 16) & 0x0000_ffff_0000_ffff;
+    (count as usize, fours.wrapping_mul(10_000 << 32 | 1) >> 32)
+}
+
 /// A decimal of at most 15 digits, and the bytes that it takes. Both it and the power of ten are
 /// exact, so their quotient is rounded correctly.
 #[inline(always)]
@@ -32,17 +45,19 @@ fn short_decimal(bytes: &[u8], mark: u8) -> Option<(f64, usize)> {
     const POWERS: [f64; 16] = [1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15];
     let sign = usize::from(*bytes.first()? == b'-');
     let (mut at, mut digits) = (sign, 0u64);
-    let mut take_digits = |at: &mut usize| {
+    let take_digits = |at: &mut usize, digits: &mut u64| {
         let start = *at;
         while let Some(digit @ 0..10) = bytes.get(*at).map(|byte| byte.wrapping_sub(b'0')) {
-            (digits, *at) = (digits.wrapping_mul(10).wrapping_add(u64::from(digit)), *at + 1);
+            (*digits, *at) = (digits.wrapping_mul(10).wrapping_add(u64::from(digit)), *at + 1);
         }
         *at - start
     };
-    let (whole, mut fraction) = (take_digits(&mut at), 0);
+    let (whole, mut fraction) = (take_digits(&mut at, &mut digits), 0);
     if bytes.get(at) == Some(&mark) {
         at += 1;
-        fraction = take_digits(&mut at);
+        let (count, value) = bytes[at..].first_chunk().map_or((0, 0), |&word| leading_digits(word));
+        (digits, at) = (digits.wrapping_mul(POWERS[count] as u64).wrapping_add(value), at + count);
+        fraction = count + take_digits(&mut at, &mut digits);
     }
     let magnitude = (1..=15).contains(&(whole + fraction)).then(|| digits as i64 as f64 / POWERS[fraction % 16])?;
     Some((f64::from_bits(magnitude.to_bits() | (sign as u64) << 63), at))
@@ -196,8 +211,8 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(6), ..ProptestConfig::with_cases(20_000) })]
 
         #[test]
-        fn short_decimals_round_as_the_standard_library_does(text in r"-?[0-9]{1,7}(\.[0-9]{0,8})?") {
-            let (value, length) = super::short_decimal(text.as_bytes(), b'.').unwrap();
+        fn short_decimals_round_as_the_standard_library_does(text in r"-?[0-9]{1,7}(\.[0-9]{0,8})?", rest in r"([,:/é][0-9é]{0,9})?") {
+            let (value, length) = super::short_decimal(format!("{text}{rest}").as_bytes(), b'.').unwrap();
             prop_assert_eq!((value.to_bits(), length), (text.parse::<f64>().unwrap().to_bits(), text.len()));
         }
     }

@@ -141,6 +141,9 @@ impl NumberParser {
         if rules.is_missing_number(cell) {
             return Ok(f64::NAN);
         }
+        if !cell.bytes().any(|byte| byte.is_ascii_digit()) {
+            return Err(Fault::Word);
+        }
         let Some(limit) = limit_of(cell) else { return self.number(cell) };
         match (self.number(limit)?, rules.below_limit) {
             (_, None) => Err(Fault::BelowLimit),
