@@ -71,7 +71,7 @@ def cases(folder: Path, names: Iterable[str] = baseline.WORKLOADS) -> Iterator[C
 @contextmanager
 def timer(model: Path, data: Path) -> Iterator[Timer]:
     pipe = subprocess.PIPE
-    with subprocess.Popen([RELEASE / "lvqkit-bench", model, data], stdin=pipe, stdout=pipe, text=True) as process:
+    with subprocess.Popen([RELEASE / "examples" / "timer", model, data], stdin=pipe, stdout=pipe, text=True) as process:
 
         def seconds(task: str, precision: str, threads: int = 2) -> float:
             assert process.stdin and process.stdout

@@ -10,6 +10,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import lvqkit
+
+ESTIMATORS = [getattr(lvqkit, name) for name in lvqkit.__all__ if "LVQ" in name]
 ROOT = Path(__file__).resolve().parents[1]
 BINARY = Path(os.environ.get("LVQ", ROOT / "target" / "debug" / "lvq"))
 OPTIONAL_DATA = ROOT.parent / "shared" / "data"
@@ -66,3 +69,8 @@ def shared():
     if not OPTIONAL_DATA.exists():
         pytest.skip(f"the optional tables are not in {OPTIONAL_DATA}")
     return OPTIONAL_DATA
+
+
+@pytest.fixture
+def wine_xy(wine):
+    return wine.iloc[:, :-1], wine.iloc[:, -1]

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 
 import pytest
 
@@ -32,3 +33,9 @@ def test_shell_examples_run(lvq, page):
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page, "python")], ids=lambda page: page.name)
+def test_python_examples_run(lvq, page):
+    done = subprocess.run([sys.executable, "-c", "".join(blocks(page, "python"))], capture_output=True, check=False)
+    assert done.returncode == 0, done.stderr.decode()

@@ -1,7 +1,6 @@
 //! Standard output for results, and standard error for all the rest.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use clap::CommandFactory;
 use comfy_table::{CellAlignment, Table, presets};
@@ -36,14 +35,14 @@ impl From<io::Error> for Failure {
 }
 
 impl Failure {
-    pub fn report(self) -> ExitCode {
+    pub fn report(self) -> u8 {
         let (message, code) = match self {
             Self::Input(message) => (message, 2),
             Self::Other(message) => (message, 1),
-            Self::ClosedPipe => return ExitCode::SUCCESS,
+            Self::ClosedPipe => return 0,
         };
         remark("error", &message);
-        ExitCode::from(code)
+        code
     }
 }
 

@@ -40,6 +40,9 @@ pub struct Common {
     /// The numbers to compute in
     #[arg(long, global = true, default_value = "f64", value_parser = choices!(Precision), display_order = 903)]
     pub precision: Precision,
+    /// The command line as it was given.
+    #[arg(skip)]
+    pub arguments: Vec<std::ffi::OsString>,
 }
 
 impl Common {

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use lvqkit::internal::WholeFile;
-use serde_json::Value;
 
 use crate::console::{Failure, Outcome};
 
@@ -49,11 +48,6 @@ pub fn reserve_all(outputs: &[&Option<PathBuf>], inputs: &[&Path]) -> Outcome {
 
 pub fn write(path: &Path, text: &str) -> Outcome {
     Ok(WholeFile::create(path)?.finish(text.as_bytes())?)
-}
-
-/// An array as nested lists.
-pub fn nested(array: ndarray::ArrayViewD<f64>) -> Value {
-    if array.ndim() == 0 { array.first().copied().into() } else { array.outer_iter().map(nested).collect() }
 }
 
 /// The names of the id columns, changed where one of our own columns has the name.

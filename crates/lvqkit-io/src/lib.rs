@@ -27,6 +27,7 @@ mod limits;
 mod marks;
 mod names;
 mod numbers;
+mod onnx;
 mod options;
 mod reader;
 mod roles;
@@ -35,6 +36,7 @@ mod table;
 mod training;
 mod write;
 
+pub use onnx::Onnx;
 pub use options::{DecimalMark, Format, ReadOptions};
 pub use reader::Reader;
 pub use source::Source;

@@ -89,6 +89,20 @@ impl Table {
         build().map_err(|error| self.locate(error))
     }
 
+    /// A copy with only the features that a model of this table has [selected](lvqkit::Lvq::select).
+    #[must_use]
+    pub fn narrowed(&self, model: &lvqkit::Model) -> Self {
+        if model.features() == self.features {
+            return self.clone();
+        }
+        let kept: Vec<usize> = model
+            .features()
+            .iter()
+            .filter_map(|name| self.features.iter().position(|feature| feature == name))
+            .collect();
+        Self { rows: self.rows.select(ndarray::Axis(1), &kept), features: model.features().to_vec(), ..self.clone() }
+    }
+
     /// Makes an error about these rows name the file, and the row as the file counts it.
     pub fn locate(&self, error: Error) -> Error {
         if error.row().is_none() && error.kind() != lvqkit::ErrorKind::Data {

@@ -111,7 +111,9 @@ fn assemble(grid: &Grid, mut loaded: Loaded, roles: &[Role], mut table: Table) -
         return Err(bad_data(format!("no row has a label in the column {:?}", names[label]))
             .with_help("choose the column of the classes with `label`"));
     }
-    let texts = |column: usize| rows.iter().map(|&row| cell(column, row)).collect::<Texts>();
+    let whole = |column: usize| loaded.profiles[column].texts.clone().filter(|_| rows.len() == loaded.rows());
+    let texts =
+        |column: usize| whole(column).unwrap_or_else(|| rows.iter().map(|&row| cell(column, row)).collect::<Texts>());
     table.labels = texts(label);
     table.ids = with_role(Role::Id).map(|column| (names[column].clone(), texts(column))).collect();
     table.positions = rows.iter().map(|&row| loaded.positions[row]).collect();
@@ -162,7 +164,15 @@ fn assemble(grid: &Grid, mut loaded: Loaded, roles: &[Role], mut table: Table) -
     let mut wider = (width > loaded.width).then(|| vec![0.0; rows.len() * width]);
     let runs: Vec<(Role, usize)> =
         roles.chunk_by(|a, b| (a, b) == (&Role::Numeric, &Role::Numeric)).map(|run| (run[0], run.len())).collect();
+    let numeric_from = with_role(Role::Numeric)
+        .next()
+        .filter(|_| runs.iter().filter(|run| matches!(run.0, Role::Numeric | Role::Categorical)).count() == 1);
     for (at, &row) in rows.iter().enumerate() {
+        if let Some(first) = numeric_from.map(|column| row * loaded.width + column) {
+            numbers.copy_within(first..first + width, at * width);
+            missing += numbers[at * width..][..width].iter().filter(|number| number.is_nan()).count();
+            continue;
+        }
         values.clear();
         let mut column = 0;
         for &(role, length) in &runs {

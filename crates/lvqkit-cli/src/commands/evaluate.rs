@@ -47,10 +47,6 @@ impl ScoreFlags {
     }
 }
 
-pub fn confusion_json(evaluation: &Evaluation) -> Value {
-    evaluation.confusion.rows().into_iter().map(|counts| json!(counts.to_vec())).collect()
-}
-
 pub fn confusion_table(evaluation: &Evaluation) -> String {
     let Evaluation { classes, confusion, recall, .. } = evaluation;
     let counts = |(class, name): (usize, &String)| {
@@ -151,7 +147,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
             ("unclassified", json!(evaluation.unclassified)),
             ("classes", json!(classes)),
             ("positive", json!(positive.map(|class| &classes[class]))),
-            ("confusion", confusion_json(&evaluation)),
+            ("confusion", crate::results::confusion(&evaluation)),
             ("recall", json!(evaluation.recall)),
             ("intervals", bounds.collect::<Map<_, _>>().into()),
         ];

@@ -3,11 +3,11 @@
 use std::num::NonZeroUsize;
 
 use lvqkit::{Explanation, Model};
-use serde_json::{Map, Value, json};
 
 use super::show::prototype_name;
 use crate::console::{self, Failure, Outcome, number, percent, row};
 use crate::flags::{Common, ModelAndData};
+use crate::results::{self, shares};
 
 const NO_CERTIFICATE: &str =
     "there is no certificate: that needs one quadratic metric for all prototypes, and decisions by the nearest one";
@@ -22,12 +22,6 @@ pub struct Args {
     all: bool,
     #[command(flatten)]
     input: ModelAndData,
-}
-
-/// Each contribution over the sum of their sizes.
-fn shares(explanation: &Explanation) -> Vec<f64> {
-    let total: f64 = explanation.contributions.iter().map(|part| part.abs()).sum();
-    explanation.contributions.iter().map(|part| part / total.max(f64::MIN_POSITIVE)).collect()
 }
 
 fn describe(args: &Args, model: &Model, values: &[f64], explanation: &Explanation, confidence: f64) -> String {
@@ -103,21 +97,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     if explanation.radius.is_none() {
         console::notice(NO_CERTIFICATE);
     }
-    let by_feature = |values: &[f64]| {
-        Value::from(
-            model.features().iter().cloned().zip(values.iter().map(|&value| value.into())).collect::<Map<_, _>>(),
-        )
-    };
-    let contender = |(k, distance): (usize, f64)| json!({"prototype": k + 1, "class": model.classes()[model.prototype_classes()[k]], "distance": distance});
-    console::print_json(&json!({
-        "row": args.row,
-        "prediction": model.classes()[explanation.class],
-        "confidence": confidence,
-        "winner": contender(explanation.winner),
-        "rival": contender(explanation.rival),
-        "contributions": by_feature(&explanation.contributions),
-        "shares": by_feature(&shares(&explanation)),
-        "radius": explanation.radius.map(|radius| radius.min(f64::MAX)),
-        "counterfactual": explanation.counterfactual.as_ref().map(|found| json!({"class": model.classes()[found.class], "length": found.length, "values": by_feature(&found.values)})),
-    }))
+    let mut keys = results::explanation(&model, &explanation);
+    (keys["row"], keys["confidence"]) = (args.row.get().into(), confidence.into());
+    console::print_json(&keys)
 }

@@ -4,6 +4,7 @@ pub mod calibrate;
 pub mod data;
 pub mod evaluate;
 pub mod explain;
+pub mod export;
 pub mod grad;
 pub mod predict;
 pub mod report;

@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use lvqkit::Model;
 use lvqkit::internal::WholeFile;
 use lvqkit_io::Table;
 use lvqkit_report::{Figure, Subject};
@@ -36,14 +35,14 @@ pub struct ReportFlags {
 }
 
 /// This command as a shell would take it.
-fn command_line() -> String {
+fn command_line(common: &Common) -> String {
     let quoted = |word: String| {
         let is_plain = !word.is_empty() && word.chars().all(|c| c.is_alphanumeric() || "-_./:=,+".contains(c));
         if is_plain { word } else { format!("'{}'", word.replace('\'', "'\\''")) }
     };
     ["lvq".to_owned()]
         .into_iter()
-        .chain(std::env::args_os().skip(1).map(|word| quoted(word.to_string_lossy().into_owned())))
+        .chain(common.arguments.iter().skip(1).map(|word| quoted(word.to_string_lossy().into_owned())))
         .collect::<Vec<_>>()
         .join(" ")
 }
@@ -63,20 +62,6 @@ pub fn write_figures(folder: &Path, figures: &[Figure], inputs: &[&Path]) -> Out
     Ok(())
 }
 
-/// The table with only the features that the model has kept.
-pub fn narrowed(table: &Table, model: &Model) -> Table {
-    let mut narrow = table.clone();
-    if model.features() != table.features {
-        let kept: Vec<usize> = model
-            .features()
-            .iter()
-            .filter_map(|name| table.features.iter().position(|feature| feature == name))
-            .collect();
-        (narrow.rows, narrow.features) = (table.rows.select(ndarray::Axis(1), &kept), model.features().to_vec());
-    }
-    narrow
-}
-
 impl ReportFlags {
     pub fn is_wanted(&self) -> bool {
         self.report.is_some() || self.figures.is_some()
@@ -84,7 +69,7 @@ impl ReportFlags {
 
     pub fn write(&self, subject: Subject, table: &Table, inputs: &[&Path], common: &Common) -> Outcome {
         let report =
-            subject.command(&command_line()).seed(common.seed).report().map_err(|error| table.locate(error))?;
+            subject.command(&command_line(common)).seed(common.seed).report().map_err(|error| table.locate(error))?;
         self.report.iter().try_for_each(|path| output::write(path, &report.html))?;
         self.figures.iter().try_for_each(|folder| write_figures(folder, &report.figures, inputs))
     }

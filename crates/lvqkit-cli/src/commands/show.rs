@@ -3,11 +3,9 @@
 use std::path::PathBuf;
 
 use lvqkit::{Model, ModelKind, Transform};
-use serde_json::{Map, json};
 
 use crate::console::{self, Outcome, number, percent, row};
 use crate::flags::Common;
-use crate::output::nested;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -146,21 +144,5 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     if !common.json {
         return console::print(&describe(&model, if args.all { usize::MAX } else { 30 }, &idle)?);
     }
-    let axes = model.axes()?;
-    console::print_json(&json!({
-        "model": model.kind(),
-        "features": model.features(),
-        "classes": model.classes(),
-        "prototypes": nested(model.prototypes().into_dyn().view()),
-        "prototype_classes": model.prototype_classes().iter().map(|&class| &model.classes()[class]).collect::<Vec<_>>(),
-        "prototype_metrics": model.prototype_metrics(),
-        "wins": wins,
-        "relevances": nested(model.relevances().into_dyn().view()),
-        "eigenvalues": axes.iter().map(|axes| &axes.eigenvalues).collect::<Vec<_>>(),
-        "axes": axes.iter().map(|axes| nested(axes.directions.view().into_dyn())).collect::<Vec<_>>(),
-        "distance": model.distance(),
-        "params": model.params().into_iter().map(|(name, values)| (name.to_owned(), nested(values.view()))).collect::<Map<_, _>>(),
-        "settings": model.training().map(|training| &training.settings),
-        "calibration": model.calibration(),
-    }))
+    console::print_json(&crate::results::model(&model)?)
 }

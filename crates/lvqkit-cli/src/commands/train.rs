@@ -13,7 +13,7 @@ use lvqkit_report::Subject;
 use serde_json::json;
 use signal_hook::consts::SIGINT;
 
-use super::report::{ReportFlags, narrowed};
+use super::report::ReportFlags;
 use super::show;
 use crate::console::{self, Failure, Outcome, number, percent, row};
 use crate::flags::{Common, TableFlags};
@@ -154,7 +154,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     }
     let (test_table, test_accuracy) = test.map(|source| score_test(&model, &source, &options)).transpose()?.unzip();
     if args.report.is_wanted() {
-        let rows = test_table.unwrap_or_else(|| narrowed(&table, &model));
+        let rows = test_table.unwrap_or_else(|| table.narrowed(&model));
         args.report.write(Subject::new(&model, &rows), &rows, &inputs, common)?;
     }
 

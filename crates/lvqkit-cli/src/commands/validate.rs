@@ -8,14 +8,15 @@ use lvqkit::internal::WholeFile;
 use lvqkit::{Fold, Monitor, Spread, Validate, Validation};
 use lvqkit_io::{CsvWriter, Source, Table};
 use lvqkit_report::Subject;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-use super::evaluate::{ScoreFlags, confusion_json, confusion_table};
+use super::evaluate::{ScoreFlags, confusion_table};
 use super::predict::write_csv_row;
-use super::report::{ReportFlags, narrowed};
+use super::report::ReportFlags;
 use crate::console::{self, Outcome, percent, row};
 use crate::flags::{Common, TableFlags};
 use crate::output;
+use crate::results::{self, selection, tuned};
 use crate::training_flags::TrainingFlags;
 
 #[derive(clap::Args)]
@@ -105,47 +106,6 @@ fn write_predictions(path: &Path, verbatim: bool, table: &Table, validation: &Va
     Ok(file.finish(&[])?)
 }
 
-fn tuned(fold: &Fold) -> Option<&String> {
-    fold.training.as_ref()?.settings.get("tuned")
-}
-
-fn selection(table: &Table, validation: &Validation) -> Option<Vec<f64>> {
-    let has_selected =
-        validation.folds.iter().flat_map(|fold| &fold.training).any(|training| !training.selected.is_empty());
-    has_selected.then(|| table.features.iter().map(|name| validation.share_selected(name)).collect())
-}
-
-fn json(table: &Table, validation: &Validation, scores: &[(&str, Option<Spread>)], positive: Option<usize>) -> Value {
-    let per_fold = |fold: &Fold| {
-        let scores = fold.evaluation.as_ref();
-        json!({
-            "repeat": fold.repeat + 1,
-            "fold": fold.fold + 1,
-            "rows": fold.rows.len(),
-            "accuracy": scores.map(|scores| scores.accuracy),
-            "balanced_accuracy": scores.map(|scores| scores.balanced_accuracy),
-            "auc": scores.and_then(|scores| scores.auc),
-            "confusion": scores.map(confusion_json),
-            "tuned": tuned(fold),
-        })
-    };
-    let (mean, sd): (Vec<f64>, Vec<f64>) = validation.relevances.iter().copied().unzip();
-    let mut keys = json!({
-        "rows": table.positions.len(),
-        "classes": validation.pooled.classes,
-        "positive": positive.map(|class| &validation.pooled.classes[class]),
-        "recall": validation.recall,
-        "confusion": confusion_json(&validation.pooled),
-        "features": table.features,
-        "relevances": {"mean": mean, "sd": sd},
-        "selected": selection(table, validation).map(|shares| table.features.iter().cloned().zip(shares.into_iter().map(Value::from)).collect::<Map<_, _>>()),
-        "p_value": validation.p_value,
-        "per_fold": validation.folds.iter().map(per_fold).collect::<Value>(),
-    });
-    scores.iter().for_each(|(name, spread)| keys[*name] = json!(spread));
-    keys
-}
-
 fn text(
     table: &Table,
     validation: &Validation,
@@ -166,7 +126,7 @@ fn text(
     parts.push(confusion_table(&validation.pooled));
 
     let (mut order, shares): (Vec<usize>, _) =
-        ((0..validation.relevances.len()).collect(), selection(table, validation));
+        ((0..validation.relevances.len()).collect(), selection(&table.features, validation));
     order.sort_by(|&a, &b| validation.relevances[b].0.total_cmp(&validation.relevances[a].0));
     let bar = |&feature: &usize| {
         let (mean, sd) = validation.relevances[feature];
@@ -216,28 +176,18 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     if args.report.is_wanted() {
         let model = settings.fit_with(&data, &mut Monitor::default().keep_replay(true)).map_err(locate)?;
         args.report.write(
-            Subject::new(&model, &narrowed(&table, &model)).validated(&validation, &table),
+            Subject::new(&model, &table.narrowed(&model)).validated(&validation, &table),
             &table,
             &inputs,
             common,
         )?;
     }
 
-    let mut scores = vec![
-        ("accuracy", Some(validation.accuracy)),
-        ("balanced_accuracy", Some(validation.balanced_accuracy)),
-        ("auc", validation.auc),
-    ];
-    if let Some(positive) = positive {
-        scores.extend([("sensitivity", validation.recall[positive]), ("specificity", validation.recall[1 - positive])]);
-        scores.extend(
-            args.scores
-                .specificity
-                .map(|specificity| ("sensitivity_at_specificity", validation.sensitivity_at(positive, specificity))),
-        );
-    }
     if common.json {
-        return console::print_json(&json(&table, &validation, &scores, positive));
+        let mut keys = results::validation(&table.features, &validation, positive, args.scores.specificity);
+        keys["rows"] = table.positions.len().into();
+        return console::print_json(&keys);
     }
+    let scores = results::spreads(&validation, positive, args.scores.specificity);
     console::print(&text(&table, &validation, &scores, |name| args.scores.title(name, data.classes(), positive)))
 }

@@ -19,6 +19,8 @@ use crate::{Dataset, Error, GradientMethod, Model, Monitor, Precision, Result};
 pub struct Gradient {
     /// The weighted mean over the rows.
     pub cost: f64,
+    /// The weighted share of them that get their own class.
+    pub accuracy: f64,
     /// The prototypes' entries, then those of the metrics, the bias, the formulas' parameters and τ.
     pub values: Vec<f64>,
 }
@@ -44,7 +46,8 @@ impl GradientProbe {
 
     fn evaluate(&mut self, request: Request) -> Result<Gradient> {
         let mut values = vec![0.0; self.parameters.len()];
-        Ok(Gradient { cost: self.cost.evaluate(&self.parameters, request, Some(&mut values))?.cost, values })
+        let score = self.cost.evaluate(&self.parameters, request, Some(&mut values))?;
+        Ok(Gradient { cost: score.cost, accuracy: score.accuracy, values })
     }
 
     fn expected_seconds(&mut self) -> Result<f64> {
@@ -54,7 +57,7 @@ impl GradientProbe {
 }
 
 impl Model {
-    fn samples<T: Float>(&self, data: &Dataset) -> Result<Arc<Samples<T>>> {
+    pub(crate) fn samples<T: Float>(&self, data: &Dataset) -> Result<Arc<Samples<T>>> {
         self.check_width(data.rows)?;
         let (centre, labels) = (self.network.centre(&self.parameters), data.labels_among(&self.classes)?);
         let (rows, weights): (Vec<usize>, Vec<f64>) =

@@ -1,6 +1,7 @@
 //! A fitted model: what it holds, and what it has learned.
 
 mod check;
+mod embed;
 mod file;
 mod json;
 mod plane;
@@ -86,6 +87,12 @@ impl Model {
     pub fn with_threads(mut self, threads: usize) -> Self {
         self.threads = threads;
         self
+    }
+
+    /// As set by [`with_threads`](Self::with_threads).
+    #[doc(hidden)]
+    pub fn threads(&self) -> usize {
+        self.threads
     }
 
     /// Predicts in this precision instead of `f64`, whatever it was trained in. It is not saved.

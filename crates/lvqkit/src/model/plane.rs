@@ -40,14 +40,7 @@ fn leading(
 impl Model {
     /// The plane for these rows.
     pub fn plane<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Plane> {
-        let (rows, n) = (rows.into(), self.features.len());
-        self.check_width(rows)?;
-        let mut values = vec![0.0; rows.count() * n];
-        values
-            .chunks_mut(n)
-            .enumerate()
-            .try_for_each(|(row, values)| self.preprocess.read(rows, row, values, &self.features).map(drop))?;
-        let mut scaled = super::matrix(values, n);
+        let (mut scaled, n) = (self.scaled(rows.into())?, self.features.len());
         let mean = scaled.map_axis(Axis(0), |column| {
             let present = column.iter().filter(|value| !value.is_nan());
             present.clone().sum::<f64>() / present.count().max(1) as f64

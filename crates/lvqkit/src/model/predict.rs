@@ -133,6 +133,11 @@ impl Model {
             .collect())
     }
 
+    /// The same, as positions in [`classes`](Self::classes).
+    pub fn classify<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Vec<Option<usize>>> {
+        Ok(self.decide(rows.into(), None)?.iter().map(|decision| decision.class()).collect())
+    }
+
     /// Each row's class with its probabilities, margin and distance.
     pub fn assess<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Assessment> {
         self.assess_rows(rows.into())

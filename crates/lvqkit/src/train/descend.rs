@@ -95,23 +95,9 @@ fn optimise<T: Float>(
         ),
         None => Box::new(Kohonen::new(plan, network, table.samples.clone(), pace, monitor.stop)),
     };
-    let mut problem = Problem {
-        network,
-        chart,
-        training,
-        held_out: table
-            .held_out
-            .clone()
-            .map(|rows| cost_function(network, rows, quickest, threads.clone()))
-            .transpose()?,
-        penalty: plan.penalty,
-        disturbance: plan
-            .disturbance
-            .map(|(kind, p)| (kind, p, Random::new(plan.seed, Purpose::Disturbance, usize::MAX >> 8))),
-        threads,
-        stop: monitor.stop,
-        buffers: Default::default(),
-    };
+    let held_out =
+        table.held_out.clone().map(|rows| cost_function(network, rows, quickest, threads.clone())).transpose()?;
+    let mut problem = Problem::new(plan, network, chart, (training, held_out), threads, monitor.stop);
     let mut run = epochs::run(&mut problem, stepper.as_mut(), position, &limits, monitor)?;
     run.positions().for_each(|position| problem.chart.store(&std::mem::take(position), position));
     Ok(run)

@@ -10,6 +10,7 @@ mod monitor;
 mod objective;
 mod optimizer;
 mod plan;
+mod remote;
 mod select;
 mod selection;
 mod settings;

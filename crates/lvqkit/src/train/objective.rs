@@ -2,11 +2,12 @@
 
 use std::sync::atomic::AtomicBool;
 
+use super::Plan;
 use super::chart::Chart;
 use super::optimizer::{Evaluation, Objective};
 use crate::cost::{CostFunction, Request, Score};
 use crate::network::Network;
-use crate::random::Random;
+use crate::random::{Purpose, Random};
 use crate::threads::Threads;
 use crate::{DisturbanceKind, Error, ErrorKind, Result};
 
@@ -30,7 +31,31 @@ pub(super) struct Buffers {
     dropped: Vec<usize>,
 }
 
-impl Problem<'_> {
+impl<'a> Problem<'a> {
+    pub fn new(
+        plan: &Plan,
+        network: &'a Network,
+        chart: Chart,
+        (training, held_out): (Box<dyn CostFunction>, Option<Box<dyn CostFunction>>),
+        threads: &'a Threads,
+        stop: Option<&'a AtomicBool>,
+    ) -> Self {
+        // The last stream, which no draw of an ensemble reaches.
+        let disturbance =
+            plan.disturbance.map(|(kind, p)| (kind, p, Random::new(plan.seed, Purpose::Disturbance, usize::MAX >> 8)));
+        Self {
+            network,
+            chart,
+            training,
+            held_out,
+            penalty: plan.penalty,
+            disturbance,
+            threads,
+            stop,
+            buffers: Buffers::default(),
+        }
+    }
+
     fn store(&mut self, free: &[f64]) -> Result<()> {
         self.chart.store(free, &mut self.buffers.stored);
         if self.buffers.stored.iter().fold(true, |finite, value| finite & value.is_finite()) {

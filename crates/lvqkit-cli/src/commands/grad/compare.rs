@@ -3,13 +3,11 @@
 use lvqkit::internal::duration;
 use lvqkit::{Comparison, GradientMethod, Lvq, MethodReport, PathReport, StepError};
 use lvqkit_diff::Scheme;
-use peakmem_alloc::PeakMemAllocTrait;
-use serde_json::{Map, Value, json};
 
-use crate::MEMORY;
 use crate::console::{self, Failure, Outcome, percent, row};
 use crate::flags::{Common, ModelAndData, choices};
 use crate::training_flags::StepFlags;
+use crate::{meter, results};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,12 +27,6 @@ pub struct Args {
     steps: StepFlags,
     #[command(flatten)]
     input: ModelAndData,
-}
-
-fn meter(work: &mut dyn FnMut()) -> usize {
-    MEMORY.reset_peak_memory();
-    work();
-    MEMORY.get_peak_memory()
 }
 
 fn bytes(count: usize) -> String {
@@ -123,25 +115,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
             describe(&reports, sweep.as_deref(), paths.as_deref())
         ));
     }
-    let method = |report: &MethodReport| {
-        (
-            report.method.to_string(),
-            json!({"error": report.error, "seconds": report.seconds, "estimated": report.is_estimate, "peak_bytes": report.peak_bytes}),
-        )
-    };
-    let path = |path: &PathReport| {
-        (
-            path.method.to_string(),
-            json!({"costs": path.costs, "accuracy": path.accuracy, "cost_gap": path.cost_gap, "parameter_gap": path.parameter_gap}),
-        )
-    };
-    let trial = |trial: &StepError| json!({"scheme": trial.scheme.name(), "step": trial.step, "error": trial.error});
-    console::print_json(&json!({
-        "parameters": parameters,
-        "precision": common.precision,
-        "reference": {"entries": entries, "rows": rows},
-        "methods": reports.iter().map(method).collect::<Map<_, _>>(),
-        "sweep": sweep.map(|sweep| sweep.iter().map(trial).collect::<Value>()),
-        "paths": paths.map(|paths| paths.iter().map(path).collect::<Map<_, _>>()),
-    }))
+    let mut keys = results::comparison(&comparison, &reports, sweep.as_deref(), paths.as_deref());
+    keys["precision"] = common.precision.name().into();
+    console::print_json(&keys)
 }

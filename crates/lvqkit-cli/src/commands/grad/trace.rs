@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use lvqkit_diff::{Array, Expression, Formula, Point, Step};
 use lvqkit_io::{Reader, Source};
-use serde_json::{Map, Value, json};
 
 use crate::console::{self, Failure, Outcome, row};
 use crate::flags::{Common, TableFlags};
@@ -123,15 +122,6 @@ fn chosen_entry(wanted: Option<&str>, inputs: &[Step]) -> Outcome<(usize, String
     })
 }
 
-fn array_json(array: &Array) -> Value {
-    ndarray::ArrayViewD::from_shape(array.dimensions(), array.values()).map_or(Value::Null, output::nested)
-}
-
-fn derivatives_json(simplified: &Expression, plain: &Expression) -> (String, Value) {
-    let keys = |expression: &Expression| json!({"text": expression.text, "latex": expression.latex, "nodes": expression.nodes, "distinct_nodes": expression.distinct_nodes});
-    (simplified.name.clone(), json!({"simplified": keys(simplified), "unsimplified": keys(plain)}))
-}
-
 pub fn run(args: &Args, common: &Common) -> Outcome {
     if common.precision != lvqkit::Precision::F64 {
         return Err(Failure::Input("--precision has no effect on a trace, which is in f64".to_owned()));
@@ -172,18 +162,12 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     args.dot.iter().try_for_each(|path| output::write(path, &trace.to_dot()))?;
     args.svg.iter().try_for_each(|path| output::write(path, &trace.to_svg()))?;
 
-    let (simplified, plain) = (point.derivatives(true), point.derivatives(false));
     if common.json {
-        let step = |step: &Step| json!({"name": step.name, "expression": step.expression, "value": array_json(&step.value), "tangent": array_json(&step.tangent), "adjoint": array_json(&step.adjoint)});
-        return console::print_json(&json!({
-            "value": trace.value,
-            "gradient": inputs.iter().map(|input| (input.name.clone(), array_json(&input.adjoint))).collect::<Map<_, _>>(),
-            "wrt": entry_name,
-            "steps": trace.steps.iter().map(step).collect::<Value>(),
-            "nodes": point.expression().nodes,
-            "symbolic": simplified.iter().zip(&plain).map(|(simplified, plain)| derivatives_json(simplified, plain)).collect::<Map<_, _>>(),
-        }));
+        let mut keys = crate::results::trace(&point, &trace);
+        keys["wrt"] = entry_name.into();
+        return console::print_json(&keys);
     }
+    let (simplified, plain) = (point.derivatives(true), point.derivatives(false));
     let forward = [row!["step", "primal", format!("tangent in {entry_name}")]]
         .into_iter()
         .chain(trace.steps.iter().map(|step| row![title(step), step.value, step.tangent]));

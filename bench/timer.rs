@@ -1,6 +1,6 @@
 //! Times one model on one table, on request, so that the benchmark can take turns with its rivals.
 //!
-//! Usage: `lvqkit-bench MODEL DATA`. Each line of input is `TASK PRECISION THREADS`, and is answered
+//! Usage: `timer MODEL DATA`. Each line of input is `TASK PRECISION THREADS`, and is answered
 //! with the shortest time in seconds. A task is a gradient method, `read`, or `stability:P`.
 
 use std::error::Error;

@@ -1,0 +1,77 @@
+//! Calling the library: without the GIL, with Ctrl-C, and with errors and panics as Python's exceptions.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, PoisonError, mpsc};
+use std::time::Duration;
+
+use lvqkit::{ErrorKind, Monitor};
+use pyo3::exceptions::{PyOSError, PyRuntimeError, PyUserWarning, PyValueError};
+use pyo3::prelude::*;
+
+/// Where Python's name for a setting is not the library's.
+const RENAMED: [(&str, &str); 6] = [
+    ("`epochs`", "`max_iter`"),
+    ("`prototypes`", "`prototypes_per_class`"),
+    ("`transform`", "`preprocess`"),
+    ("`param`", "`params`"),
+    ("`local_param`", "`local_params`"),
+    ("`label`", "`y`"),
+];
+
+fn in_python_words(message: &str) -> String {
+    RENAMED.iter().fold(message.to_owned(), |message, (ours, theirs)| message.replace(ours, theirs))
+}
+
+pub fn exception(error: lvqkit::Error) -> PyErr {
+    // Python counts rows from 0.
+    let text = error.to_string();
+    let text = error
+        .row()
+        .zip(text.split_once(": "))
+        .map_or(text.clone(), |(row, (_, rest))| format!("the row at index {row}: {rest}"));
+    (if error.kind() == ErrorKind::Io { PyOSError::new_err } else { PyValueError::new_err })(in_python_words(&text))
+}
+
+fn guarded<R>(work: impl FnOnce() -> lvqkit::Result<R>) -> PyResult<R> {
+    catch_unwind(AssertUnwindSafe(work))
+        .map_err(|_| PyRuntimeError::new_err("lvqkit has a bug, please report it"))?
+        .map_err(exception)
+}
+
+/// For work that ends soon.
+pub fn quick<R: Send>(py: Python, work: impl FnOnce() -> lvqkit::Result<R> + Send) -> PyResult<R> {
+    py.detach(|| guarded(work))
+}
+
+/// Works on a thread of its own, while this one listens for Ctrl-C. Notices become warnings.
+pub fn watched<R: Send>(py: Python, work: impl FnOnce(&mut Monitor) -> lvqkit::Result<R> + Send) -> PyResult<R> {
+    let (stop, notices) = (&AtomicBool::new(false), &Mutex::new(Vec::new()));
+    let outcome = py.detach(|| {
+        std::thread::scope(|scope| {
+            let (sender, receiver) = mpsc::channel();
+            std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, move || {
+                let keep =
+                    |notice: &str| notices.lock().unwrap_or_else(PoisonError::into_inner).push(in_python_words(notice));
+                let _ = sender.send(guarded(|| work(&mut Monitor::default().stop_on(stop).on_notice(keep))));
+            })?;
+            loop {
+                if let Ok(outcome) = receiver.recv_timeout(Duration::from_millis(50)) {
+                    return outcome;
+                }
+                Python::attach(|py| py.check_signals()).inspect_err(|_| stop.store(true, Ordering::Relaxed))?;
+            }
+        })
+    });
+    let warn = py.import("warnings")?.getattr("warn")?;
+    // What tuning chose is a result, and stands in the model's record.
+    for notice in notices
+        .lock()
+        .unwrap_or_else(PoisonError::into_inner)
+        .iter()
+        .filter(|notice| !notice.starts_with("inner cross-validation"))
+    {
+        warn.call1((notice, py.get_type::<PyUserWarning>(), 3))?;
+    }
+    outcome
+}

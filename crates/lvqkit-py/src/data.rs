@@ -1,0 +1,78 @@
+//! NumPy arrays as the library's rows, without a copy.
+
+use lvqkit::{Dataset, Rows};
+use lvqkit_io::Table;
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::prelude::*;
+
+use crate::calls::exception;
+
+#[derive(FromPyObject)]
+pub enum Matrix<'py> {
+    F64(PyReadonlyArray2<'py, f64>),
+    F32(PyReadonlyArray2<'py, f32>),
+}
+
+impl Matrix<'_> {
+    pub fn rows(&self) -> Rows<'_> {
+        match self {
+            Self::F64(array) => array.as_array().into(),
+            Self::F32(array) => array.as_array().into(),
+        }
+    }
+}
+
+/// What goes with the rows: their labels, as codes into `classes`, and the features' names.
+#[pyclass(frozen)]
+pub struct Data {
+    codes: Vec<usize>,
+    classes: Vec<String>,
+    pub features: Vec<String>,
+    weights: Option<Vec<f64>>,
+    groups: Option<Vec<isize>>,
+}
+
+#[pymethods]
+impl Data {
+    #[new]
+    fn new(
+        codes: PyReadonlyArray1<isize>,
+        classes: Vec<String>,
+        features: Vec<String>,
+        weights: Option<PyReadonlyArray1<f64>>,
+        groups: Option<PyReadonlyArray1<isize>>,
+    ) -> Self {
+        let (weights, groups) =
+            (weights.map(|weights| weights.as_array().to_vec()), groups.map(|groups| groups.as_array().to_vec()));
+        Self { codes: codes.as_array().iter().map(|&code| code as usize).collect(), classes, features, weights, groups }
+    }
+}
+
+impl Data {
+    fn labels(&self) -> impl Iterator<Item = &str> {
+        self.codes.iter().filter_map(|&code| self.classes.get(code)).map(String::as_str)
+    }
+
+    pub fn with<'a>(&self, x: &'a Matrix) -> PyResult<Dataset<'a>> {
+        let data = Dataset::new(x.rows(), self.labels()).and_then(|data| data.feature_names(&self.features));
+        let data = self.weights.iter().fold(data, |data, weights| data?.row_weights(weights.clone()));
+        self.groups.iter().fold(data, |data, groups| data?.groups(groups)).map_err(exception)
+    }
+
+    /// A copy, for a report.
+    pub fn table(&self, x: &Matrix) -> Table {
+        let mut table = Table::default();
+        table.rows = match x {
+            Matrix::F64(array) => array.as_array().to_owned(),
+            Matrix::F32(array) => array.as_array().mapv(f64::from),
+        };
+        (table.source, table.features, table.labels) =
+            ("a table".to_owned(), self.features.clone(), self.labels().collect());
+        (table.positions, table.weights) = ((0..self.codes.len()).collect(), self.weights.clone());
+        table.groups = self
+            .groups
+            .as_ref()
+            .map(|groups| groups.iter().map(isize::to_string).collect::<Vec<_>>().iter().map(String::as_str).collect());
+        table
+    }
+}

@@ -1,0 +1,27 @@
+//! The bindings behind `python/lvqkit`. They convert and call; results with many keys cross as JSON, in the command's own form.
+
+mod calls;
+mod data;
+mod model;
+mod settings;
+mod training;
+
+use pyo3::prelude::*;
+
+/// Runs the `lvq` command, and returns its exit code.
+#[pyfunction]
+fn main(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
+    py.detach(|| lvqkit_cli::main(arguments))
+}
+
+#[pymodule]
+fn _core(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<data::Data>()?;
+    module.add_class::<model::Model>()?;
+    module.add_function(wrap_pyfunction!(main, module)?)?;
+    module.add_function(wrap_pyfunction!(model::trace, module)?)?;
+    module.add_function(wrap_pyfunction!(training::fit, module)?)?;
+    module.add_function(wrap_pyfunction!(training::fit_remote, module)?)?;
+    module.add_function(wrap_pyfunction!(training::validate, module)?)
+}

@@ -1,0 +1,217 @@
+//! A fitted model.
+
+use lvqkit::{Comparison, GradientMethod, Precision};
+use lvqkit_cli::results;
+use lvqkit_diff::{Array, Formula, Point};
+use lvqkit_io::Onnx;
+use lvqkit_report::Subject;
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArrayDyn};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyDict};
+use serde_json::json;
+
+use crate::calls::{exception, quick, watched};
+use crate::data::{Data, Matrix};
+use crate::settings::{Ensemble, disturbance, promises};
+
+type Vector<'py, T = f64> = Bound<'py, PyArray1<T>>;
+type Grid<'py> = Bound<'py, PyArray2<f64>>;
+/// The page, and each figure's name, SVG and numbers.
+pub type Page = (String, Vec<(&'static str, String, Vec<Vec<String>>)>);
+/// Whether each row is rejected, its set of classes, and whether it is an outlier.
+type Abstentions = (Option<Vec<bool>>, Option<Vec<Vec<usize>>>, Option<Vec<bool>>);
+
+pub fn page(subject: Subject) -> lvqkit::Result<Page> {
+    subject.report().map(|report| {
+        (report.html, report.figures.into_iter().map(|figure| (figure.name, figure.svg, figure.numbers)).collect())
+    })
+}
+
+/// -1 stands for a row of gaps only.
+fn codes<'py>(py: Python<'py>, classes: &[Option<usize>]) -> Vector<'py, isize> {
+    PyArray1::from_iter(py, classes.iter().map(|class| class.map_or(-1, |class| class as isize)))
+}
+
+fn traced(point: &Point) -> String {
+    let trace = point.trace(0);
+    let mut keys = results::trace(point, &trace);
+    (keys["svg"], keys["dot"]) = (trace.to_svg().into(), trace.to_dot().into());
+    keys.to_string()
+}
+
+/// The tangents are in the first entry of the first input.
+#[pyfunction]
+pub fn trace(py: Python, formula: &str, at: Vec<(String, PyReadonlyArrayDyn<f64>)>) -> PyResult<String> {
+    let array = |(name, values): &(String, PyReadonlyArrayDyn<f64>)| {
+        let values = values.as_array();
+        Array::new(values.shape(), values.iter().copied().collect())
+            .ok_or_else(|| PyValueError::new_err(format!("{name} must be a number, a vector or a matrix")))
+    };
+    let (names, arrays): (Vec<&str>, _) =
+        (at.iter().map(|(name, _)| name.as_str()).collect(), at.iter().map(array).collect::<PyResult<Vec<_>>>()?);
+    quick(py, || Ok(traced(&Formula::parse(formula)?.at(names.into_iter().zip(arrays))?)))
+}
+
+#[pyclass(frozen, module = "lvqkit._core")]
+pub struct Model(pub lvqkit::Model);
+
+#[pymethods]
+impl Model {
+    #[new]
+    fn new(py: Python, text: &str, threads: usize) -> PyResult<Self> {
+        quick(py, || lvqkit::Model::from_json(text)).map(|model| Self(model.with_threads(threads)))
+    }
+
+    fn __getnewargs__(&self) -> (String, usize) {
+        (self.0.to_json(), self.0.threads())
+    }
+
+    fn to_json(&self) -> String {
+        self.0.to_json()
+    }
+
+    fn save(&self, py: Python, path: std::path::PathBuf) -> PyResult<()> {
+        quick(py, || self.0.save(path))
+    }
+
+    fn show(&self, py: Python) -> PyResult<String> {
+        quick(py, || results::model(&self.0).map(|keys| keys.to_string()))
+    }
+
+    fn classify<'py>(&self, py: Python<'py>, x: Matrix) -> PyResult<Vector<'py, isize>> {
+        let rows = x.rows();
+        quick(py, || self.0.classify(rows)).map(|classes| codes(py, &classes))
+    }
+
+    fn assess<'py>(&self, py: Python<'py>, x: Matrix) -> PyResult<(Vector<'py, isize>, Grid<'py>)> {
+        let rows = x.rows();
+        quick(py, || self.0.assess(rows))
+            .map(|answers| (codes(py, &answers.classes), answers.probabilities.into_pyarray(py)))
+    }
+
+    fn abstentions(&self, py: Python, x: Matrix) -> PyResult<Abstentions> {
+        let rows = x.rows();
+        quick(py, || self.0.judge(rows)).map(|verdicts| (verdicts.rejected, verdicts.sets, verdicts.outliers))
+    }
+
+    fn distances<'py>(&self, py: Python<'py>, x: Matrix) -> PyResult<Grid<'py>> {
+        let rows = x.rows();
+        quick(py, || self.0.distances(rows)).map(|distances| distances.into_pyarray(py))
+    }
+
+    fn embed<'py>(&self, py: Python<'py>, x: Matrix) -> PyResult<Grid<'py>> {
+        let rows = x.rows();
+        quick(py, || self.0.embed(rows)).map(|points| points.into_pyarray(py))
+    }
+
+    fn stability<'py>(
+        &self,
+        py: Python<'py>,
+        x: Matrix,
+        ensemble: Ensemble,
+    ) -> PyResult<(Vector<'py>, Vector<'py>, Grid<'py>)> {
+        let (rows, ensemble) = (x.rows(), disturbance(ensemble)?);
+        let found = quick(py, || self.0.stability(rows, ensemble))?;
+        Ok((found.stability.into_pyarray(py), found.agreement.into_pyarray(py), found.votes.into_pyarray(py)))
+    }
+
+    fn calibrate(&self, py: Python, x: Matrix, data: &Data, wanted: &Bound<PyDict>) -> PyResult<Self> {
+        let (data, wanted) = (data.with(&x)?, promises(wanted)?);
+        watched(py, |monitor| self.0.calibrate(&data, &wanted, monitor)).map(Self)
+    }
+
+    fn calibrate_out_of_fold(
+        &self,
+        py: Python,
+        x: Matrix,
+        data: &Data,
+        wanted: &Bound<PyDict>,
+        settings: &Bound<PyDict>,
+    ) -> PyResult<Self> {
+        let (data, wanted, settings) = (data.with(&x)?, promises(wanted)?, crate::settings::fit_settings(settings)?);
+        watched(py, |monitor| settings.calibrate_out_of_fold(&self.0, &data, &wanted, monitor)).map(Self)
+    }
+
+    fn explain(&self, py: Python, row: Vec<f64>) -> PyResult<String> {
+        quick(py, || self.0.explain(&row).map(|explanation| results::explanation(&self.0, &explanation).to_string()))
+    }
+
+    fn gradient(&self, py: Python, x: Matrix, data: &Data, method: Option<&str>) -> PyResult<String> {
+        let (data, method) =
+            (data.with(&x)?, method.map_or(Ok(self.0.gradient_methods()[0]), str::parse).map_err(exception)?);
+        let gradient = watched(py, |monitor| self.0.gradient(&data, method, monitor))?;
+        Ok(json!({"cost": gradient.cost, "gradient": self.0.gradient_keys(&gradient)}).to_string())
+    }
+
+    /// `extras` asks for the sweep, and for training paths under these settings.
+    fn compare(
+        &self,
+        py: Python,
+        x: Matrix,
+        data: &Data,
+        methods: Vec<String>,
+        precision: &str,
+        extras: (bool, Option<Bound<PyDict>>),
+    ) -> PyResult<String> {
+        let (data, sweeps, training) =
+            (data.with(&x)?, extras.0, extras.1.as_ref().map(crate::settings::fit_settings).transpose()?);
+        watched(py, |monitor| {
+            let model = self.0.clone().with_precision(precision.parse()?);
+            let named: Vec<GradientMethod> = methods.iter().map(|name| name.parse()).collect::<lvqkit::Result<_>>()?;
+            let (methods, comparison) =
+                (if named.is_empty() { model.gradient_methods() } else { &named }, Comparison::new(&model, &data, 0)?);
+            let reports = methods
+                .iter()
+                .map(|&method| comparison.measure(method, &mut lvqkit_cli::meter))
+                .collect::<lvqkit::Result<Vec<_>>>()?;
+            let (sweep, paths) = (
+                sweeps.then(|| comparison.sweep()).transpose()?,
+                training.map(|settings| comparison.paths(&settings, methods, monitor)).transpose()?,
+            );
+            Ok(results::comparison(&comparison, &reports, sweep.as_deref(), paths.as_deref()).to_string())
+        })
+    }
+
+    fn trace(&self, py: Python, x: Matrix, data: &Data) -> PyResult<String> {
+        let data = data.with(&x)?;
+        quick(py, || self.0.cost_of_row(&data, 0).map(|point| traced(&point)))
+    }
+
+    fn report(&self, py: Python, x: Matrix, data: &Data, seed: u64) -> PyResult<Page> {
+        let table = data.table(&x);
+        quick(py, || page(Subject::new(&self.0, &table).seed(seed)))
+    }
+
+    fn to_onnx<'py>(
+        &self,
+        py: Python<'py>,
+        precision: &str,
+        without_abstention: bool,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        let export = || {
+            Onnx::default()
+                .precision(precision.parse::<Precision>()?)
+                .without_abstention(without_abstention)
+                .export(&self.0)
+        };
+        quick(py, export).map(|bytes| PyBytes::new(py, &bytes))
+    }
+
+    fn share<'py>(
+        &self,
+        py: Python<'py>,
+        parameters: PyReadonlyArray1<f64>,
+        x: Matrix,
+        data: &Data,
+    ) -> PyResult<(f64, f64, Vector<'py>)> {
+        let (parameters, data) = (parameters.as_array().to_vec(), data.with(&x)?);
+        quick(py, || self.0.share(&parameters, &data))
+            .map(|(cost, accuracy, gradient)| (cost, accuracy, gradient.into_pyarray(py)))
+    }
+
+    fn temperature_on(&self, py: Python, x: Matrix, data: &Data, class_sizes: Vec<f64>) -> PyResult<f64> {
+        let data = data.with(&x)?;
+        quick(py, || self.0.temperature_on(&data, &class_sizes))
+    }
+}

@@ -1,0 +1,83 @@
+//! Dictionaries of the settings that were given, as the library's builders.
+
+use std::str::FromStr;
+
+use lvqkit::{BatchSize, Calibrate, Disturbance, Lvq};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+
+use crate::calls::exception;
+use crate::model::Model;
+
+pub fn choice<T: FromStr<Err = lvqkit::Error>>(value: &Bound<PyAny>) -> PyResult<T> {
+    value.extract::<String>()?.parse().map_err(exception)
+}
+
+/// Applies each entry, and names the one that is wrong.
+fn apply<B>(entries: &Bound<PyDict>, start: B, set: impl Fn(B, &str, &Bound<PyAny>) -> PyResult<B>) -> PyResult<B> {
+    entries.iter().try_fold(start, |builder, (name, value)| {
+        let name: String = name.extract()?;
+        set(builder, &name, &value).map_err(|cause| {
+            PyValueError::new_err(format!("`{name}` cannot be {value:?}: {}", cause.value(value.py())))
+        })
+    })
+}
+
+/// A match on the name whose listed arms go to the setters of the same name.
+macro_rules! set {
+    ($builder:ident, $name:ident, $value:ident; $($plain:ident)*; $($named:ident)*; $($other:pat => $result:expr,)*) => {
+        Ok(match $name {
+            $($other => $result,)*
+            $(stringify!($plain) => $builder.$plain($value.extract()?),)*
+            $(stringify!($named) => $builder.$named(choice($value)?),)*
+            _ => return Err(PyValueError::new_err("there is no such setting")),
+        })
+    };
+}
+
+fn by_class<'py, V: for<'a> FromPyObject<'a, 'py, Error = PyErr>>(
+    value: &Bound<'py, PyAny>,
+) -> PyResult<Vec<(String, V)>> {
+    value.cast::<PyDict>()?.iter().map(|(class, value)| Ok((class.extract()?, value.extract()?))).collect()
+}
+
+pub fn fit_settings(entries: &Bound<PyDict>) -> PyResult<Lvq> {
+    apply(entries, Lvq::default(), |lvq, name, value| {
+        let is = |word: &str| value.extract::<String>().is_ok_and(|text| text == word);
+        set! { lvq, name, value;
+            rank penalty steepness learning_rate momentum window epsilon validation patience dropconnect dropout tune select;
+            model metric_per cost projection_activation response_activation gradient optimizer schedule scale precision;
+            "max_iter" => lvq.epochs(value.extract()?),
+            "random_state" => lvq.seed(value.extract()?),
+            "n_jobs" => lvq.threads(value.extract()?),
+            "preprocess" => lvq.transform(choice(value)?),
+            "activation" => lvq.activation(value.extract::<String>()?),
+            "distance" => lvq.distance(value.extract::<String>()?),
+            "params" => value.extract::<Vec<String>>()?.into_iter().fold(lvq, Lvq::param),
+            "local_params" => value.extract::<Vec<String>>()?.into_iter().fold(lvq, Lvq::local_param),
+            "batch_size" => lvq.batch_size(if is("all") { BatchSize::All } else { BatchSize::Rows(value.extract()?) }),
+            "class_weight" => if is("balanced") { lvq.balanced() } else { lvq.class_weight(by_class::<f64>(value)?) },
+            "prototypes_per_class" => if value.is_instance_of::<PyDict>() { lvq.prototypes_by_class(by_class::<usize>(value)?) } else { lvq.prototypes_per_class(value.extract()?) },
+            "init" => if let Ok(start) = value.cast::<Model>() { lvq.init_from(&start.get().0) } else { lvq.init(choice(value)?) },
+        }
+    })
+}
+
+/// The kind, p, the draws, the noise and the seed.
+pub type Ensemble = (String, f64, usize, f64, u64);
+
+pub fn disturbance((kind, p, draws, noise, seed): Ensemble) -> PyResult<Disturbance> {
+    Ok(Disturbance::new(kind.parse().map_err(exception)?, p).draws(draws).noise(noise).seed(seed))
+}
+
+pub fn promises(entries: &Bound<PyDict>) -> PyResult<Calibrate> {
+    apply(entries, Calibrate::default(), |wanted, name, value| {
+        set! { wanted, name, value;
+            max_error coverage per_class outliers;
+            score;
+            "specificity" => value.extract().map(|(specificity, positive): (f64, String)| wanted.specificity(specificity, positive))?,
+            "disturb" => wanted.disturb(disturbance(value.extract()?)?),
+        }
+    })
+}

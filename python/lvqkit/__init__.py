@@ -1,0 +1,38 @@
+"""Learning Vector Quantization as scikit-learn estimators: a few prototypes and a learned metric."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from ._core import __version__
+
+if TYPE_CHECKING:
+    from ._estimators import GLVQ, GMLVQ, GRLVQ, LGMLVQ, LGRLVQ, LVQ1, LVQ3, LVQ21, LVQMLN, OLVQ1, load
+    from ._results import Report, trace
+
+__all__ = [
+    "GLVQ",
+    "GMLVQ",
+    "GRLVQ",
+    "LGMLVQ",
+    "LGRLVQ",
+    "LVQ1",
+    "LVQ3",
+    "LVQ21",
+    "LVQMLN",
+    "OLVQ1",
+    "Report",
+    "__version__",
+    "load",
+    "trace",
+]
+
+
+def __getattr__(name: str) -> object:
+    # Importing scikit-learn takes a second, which the lvq command must not pay.
+    if name not in __all__:
+        raise AttributeError(f"module 'lvqkit' has no attribute {name!r}")
+    return getattr(import_module("._results" if name in ("Report", "trace") else "._estimators", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,175 @@
+"""What the command can do beyond predicting. Dictionaries have the keys of its JSON."""
+
+import json
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import clone
+
+from . import _core
+from ._base import Array, Estimator, labelled
+from ._results import Report, checked_trace
+
+Keys = dict[str, Any]
+# Ctrl-C is heard between parts of this many rows.
+ROWS_AT_ONCE = 4096
+
+
+def as_keys(text: str) -> Keys:
+    keys: Keys = json.loads(text)
+    return keys
+
+
+class Analysable(Estimator):
+    def _labelled(self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> tuple[Array, _core.Data]:
+        return self._rows(X), labelled(np.atleast_1d(y), self._features, weights)
+
+    def _label(self, name: str) -> Any:
+        return next(label for label in self.classes_ if str(label) == name)
+
+    def stability(
+        self, X: ArrayLike, *, p: float = 0.1, disturb: str = "dropconnect", draws: int = 1000, noise: float = 0.01
+    ) -> dict[str, Array]:
+        """Each row's `stability`, `agreement` and `votes` in an ensemble of disturbed models."""
+        x, ensemble = self._rows(X), (disturb, p, draws, noise, self._seed())
+        self._classed(self._model.classify(x))
+        parts = [
+            self._model.stability(x[start : start + ROWS_AT_ONCE], ensemble) for start in range(0, len(x), ROWS_AT_ONCE)
+        ]
+        stability, agreement, votes = (np.concatenate(part) for part in zip(*parts, strict=True))
+        return {"stability": stability, "agreement": agreement, "votes": self._by_class(votes)}
+
+    def calibrate(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        max_error: float | None = None,
+        score: str | None = None,
+        coverage: float | None = None,
+        per_class: bool = False,
+        specificity: float | None = None,
+        positive: object = None,
+        outliers: float | None = None,
+        p: float = 0.1,
+        disturb: str = "dropconnect",
+        draws: int = 1000,
+        out_of_fold: bool = False,
+    ) -> Self:
+        """Learns from held-out rows when to abstain, or with `out_of_fold` from the training rows, approximately."""
+        x, data = self._labelled(X, y)
+        wanted: Keys = {
+            "max_error": max_error,
+            "score": score,
+            "coverage": coverage,
+            "per_class": per_class,
+            "outliers": outliers,
+        }
+        if specificity is not None:
+            wanted["specificity"] = (specificity, str(self.classes_[-1] if positive is None else positive))
+        if score in ("stability", "agreement"):
+            wanted["disturb"] = (disturb, p, draws, 0.01, self._seed())
+        wanted = {name: value for name, value in wanted.items() if value is not None}
+        if not out_of_fold:
+            return self._adopt(self._model.calibrate(x, data, wanted), self.classes_)
+        x, labels = self._training_rows(X, y, reset=False)
+        calibrated = self._model.calibrate_out_of_fold(x, labelled(labels, self._names()), wanted, self._settings())
+        return self._adopt(calibrated, self.classes_)
+
+    def judge(self, X: ArrayLike) -> Keys:
+        """The `prediction` with what was calibrated: `rejected`, `outlier`, and `set`, a mask over `classes_`."""
+        verdicts: Keys = {"prediction": self.predict(X)}
+        rejected, sets, outliers = self._model.abstentions(self._rows(X))
+        if sets is not None:
+            verdicts["set"] = self._by_class(np.array([np.isin(range(len(self._places)), row) for row in sets])) > 0
+        flags = {"rejected": rejected, "outlier": outliers}
+        return verdicts | {name: np.array(values) for name, values in flags.items() if values is not None}
+
+    def explain(self, X: ArrayLike, row: int = 0) -> Keys:
+        """Why the row at this index got its class, with its certified radius and a counterfactual."""
+        values = self._rows(X)[row].tolist()
+        keys = as_keys(self._model.explain(values))
+        for part in filter(None, [keys["winner"], keys["rival"], keys["counterfactual"]]):
+            part["class"] = self._label(part["class"])
+        for part in (keys["winner"], keys["rival"]):
+            part["prototype"] -= 1
+        return keys | {"prediction": self._label(keys["prediction"])}
+
+    def cost_gradient(
+        self, X: ArrayLike, y: ArrayLike, *, method: str | None = None, sample_weight: ArrayLike | None = None
+    ) -> Keys:
+        """The `cost`, and the `gradient` in the numbers as the model file stores them."""
+        rows = self._labelled(X, y, sample_weight)
+        return as_keys(self._model.gradient(*rows, method))
+
+    def compare_gradients(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        methods: Sequence[str] = (),
+        precision: str = "f64",
+        sweep: bool = False,
+        train: Keys | None = None,
+    ) -> Keys:
+        """Each method's error, time and memory. `train`, such as {"max_iter": 20}, also trains on with each."""
+        rows = self._labelled(X, y)
+        return as_keys(self._model.compare(*rows, list(methods), precision, (sweep, train)))
+
+    def trace(self, X: ArrayLike, y: ArrayLike, row: int = 0) -> Keys:
+        """Every step of the cost of the row at this index, as from `lvqkit.trace`."""
+        x = self._rows(X)[[row]]
+        return checked_trace(self._model.trace(x, labelled(np.asarray(y)[[row]], self._features)))
+
+    def report(self, X: ArrayLike, y: ArrayLike) -> Report:
+        """A page about this model on these rows."""
+        rows = self._labelled(X, y)
+        return Report._of(self._model.report(*rows, self._seed()))
+
+    def validate(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        *,
+        folds: int | None = 5,
+        holdout: float | None = None,
+        repeats: int = 1,
+        permutations: int = 0,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        specificity: float | None = None,
+        positive: object = None,
+        report: bool = False,
+    ) -> Keys:
+        """Cross-validates these settings, and leaves the estimator as it is. `folds=None` leaves one out.
+
+        `predictions` has the `row`, `repeat`, `fold` and `prediction` of every held-out row, counted from 0.
+        """
+        fresh = clone(self)
+        x, labels = fresh._training_rows(X, y)
+        classes, settings = {str(label): label for label in np.unique(labels)}, fresh._settings()
+        named = list(classes)[-1] if positive is None else str(positive)
+        if (specificity is not None or positive is not None) and (len(classes) != 2 or named not in classes):
+            raise ValueError(
+                f"`specificity` and `positive` need two classes and one of them, but there are {list(classes)}"
+            )
+        rows, binary = (
+            (x, labelled(labels, fresh._names(), sample_weight, groups)),
+            (named if len(classes) == 2 else None, specificity),
+        )
+        seed = settings["random_state"] if report else None
+        text, page = _core.validate(settings, rows, (folds, holdout, repeats, permutations), binary, seed)
+        keys = as_keys(text)
+        keys["classes"] = [classes[name] for name in keys["classes"]]
+        held_out = [
+            (row, repeat, fold, keys["classes"][code])
+            for repeat, fold, members, codes in keys["predictions"]
+            for row, code in zip(members, codes, strict=True)
+            if code is not None
+        ]
+        keys["predictions"] = dict(
+            zip(("row", "repeat", "fold", "prediction"), map(np.array, zip(*held_out, strict=True)), strict=True)
+        )
+        return keys | ({"report": Report._of(page)} if page else {})

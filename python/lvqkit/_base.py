@@ -1,0 +1,255 @@
+"""What every estimator shares: scikit-learn's contract on top of the engine."""
+
+import json
+import numbers
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.multiclass import check_classification_targets, unique_labels
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from . import _core
+
+Array = NDArray[Any]
+CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+# A model that is trained on has settled these.
+SETTLED = "prototypes_per_class scale preprocess rank metric_per projection_activation distance params local_params"
+
+
+def labelled(
+    y: Array, features: list[str], weights: ArrayLike | None = None, groups: ArrayLike | None = None
+) -> _core.Data:
+    classes, codes = np.unique(y, return_inverse=True)
+    if weights is not None:
+        weights = np.full(len(y), weights, float) if isinstance(weights, numbers.Real) else weights
+        weights = check_array(weights, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
+        if np.shape(weights) != y.shape:
+            raise ValueError(f"sample_weight has shape {np.shape(weights)}, but there are {len(y)} rows")
+    return _core.Data(
+        codes,
+        [str(label) for label in classes],
+        features,
+        None if weights is None else np.asarray(weights),
+        None if groups is None else np.unique(groups, return_inverse=True)[1],
+    )
+
+
+def declarations(given: Any) -> list[str]:
+    """From "p=2", ["p=2"] or {"p": 2}."""
+    if isinstance(given, Mapping):
+        return [f"{name}={start}" for name, start in given.items()]
+    return [given] if isinstance(given, str) else list(given)
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """A setting that is None has the command's default. `docs/python.md` lists them all."""
+
+    _kind: ClassVar[str]
+
+    prototypes_per_class: int | Mapping[Any, int] | None = None
+    init: "str | os.PathLike[str] | None" = None
+    scale: str | None = None
+    preprocess: str | None = None
+    class_weight: str | Mapping[Any, float] | None = None
+    max_iter: int | None = None
+    learning_rate: float | None = None
+    validation: float | None = None
+    patience: int | None = None
+    tune: bool = False
+    precision: str | None = None
+    random_state: int | np.random.RandomState | None = 0
+    n_jobs: int | None = None
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def _threads(self) -> int:
+        """0 stands for all cores."""
+        jobs = self.n_jobs or 0
+        return jobs if jobs >= 0 else max((os.cpu_count() or 1) + 1 + jobs, 1)
+
+    def _seed(self) -> int:
+        if isinstance(self.random_state, numbers.Integral):
+            return int(self.random_state)
+        return int(check_random_state(self.random_state).randint(2**31))
+
+    def _settings(self) -> dict[str, Any]:
+        given = {name: value for name, value in self.get_params(deep=False).items() if value is not None}
+        for name, value in given.items():
+            if name in ("params", "local_params"):
+                given[name] = declarations(value)
+            elif isinstance(value, Mapping):
+                given[name] = {str(label): number for label, number in value.items()}
+        if (
+            self.init is not None
+            and os.path.isfile(self.init)
+            and self.init not in ("kmeans", "mean", "sample", "random")
+        ):
+            with open(self.init, encoding="utf-8") as file:
+                given["init"] = _core.Model(file.read(), 1)
+        return given | {"model": self._kind, "random_state": self._seed(), "n_jobs": self._threads()}
+
+    def _names(self) -> list[str]:
+        return list(getattr(self, "feature_names_in_", [f"x{j + 1}" for j in range(self.n_features_in_)]))
+
+    def _adopt(self, model: _core.Model, classes: Array) -> Self:
+        """Takes a model whose classes are among these."""
+        shown, file = json.loads(model.show()), json.loads(model.to_json())
+        places, columns = (
+            {str(label): at for at, label in enumerate(classes)},
+            {name: j for j, name in enumerate(self._names())},
+        )
+        self._model, self._places = model, np.array([places[name] for name in shown["classes"]])
+        self._features, self._kept = shown["features"], [columns[name] for name in shown["features"]]
+        self._categories = file.get("columns", {}).get("categories", {})
+        self.classes_ = classes
+        self.prototypes_ = np.array(shown["prototypes"])
+        self.prototype_classes_ = classes[[places[name] for name in shown["prototype_classes"]]]
+        per_metric = slice(None) if self._kind in ("lgrlvq", "lgmlvq") else 0
+        self.relevances_ = np.array(shown["relevances"])[per_metric] if shown["relevances"] else None
+        self.omega_ = np.array(file["omega"])[per_metric] if "omega" in file else None
+        self.params_ = {name: np.array(value) for name, value in shown["params"].items()}
+        self.support_ = np.isin(np.arange(self.n_features_in_), self._kept)
+        training = file.get("training", {})
+        self.history_ = {name: np.array(values) for name, values in training.get("history", {}).items()}
+        self.n_iter_, self.tuned_ = training.get("epochs", 0), training.get("settings", {}).get("tuned")
+        return self
+
+    def _training_rows(self, X: ArrayLike, y: ArrayLike, reset: bool = True) -> tuple[Array, Array]:
+        x, labels = validate_data(self, X, y, reset=reset, **CHECKS)
+        check_classification_targets(labels)
+        return x, labels
+
+    def _rows(self, X: Any) -> Array:
+        """The model's own features. Text columns become those that the command made of them."""
+        check_is_fitted(self)
+        if self._categories and set(self._categories) <= set(getattr(X, "columns", ())):
+            for column, values in self._categories.items():
+                text = X[column].astype(str)
+                X = X.assign(
+                    **{f"{column}={value}": (text == value).astype(float).where(text.isin(values)) for value in values}
+                )
+            X = X[self._names()]
+        x: Array = validate_data(self, X, reset=False, **CHECKS)
+        return x if len(self._kept) == x.shape[1] else x[:, self._kept]
+
+    def _classed(self, codes: Array) -> Array:
+        if (codes < 0).any():
+            raise ValueError(f"the row at index {np.argmax(codes < 0)} has every feature missing, so it gets no class")
+        places: Array = self._places[codes]
+        return places
+
+    def _by_class(self, values: Array) -> Array:
+        """Columns in the model's order, as columns in that of `classes_`."""
+        ordered = np.zeros((len(values), len(self.classes_)))
+        ordered[:, self._places] = values
+        return ordered
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: ArrayLike | None = None
+    ) -> Self:
+        """NaN marks a missing cell. No inner split, for `validation` or `tune`, parts one of the `groups`."""
+        x, labels = self._training_rows(X, y)
+        self._passes = 0
+        return self._adopt(
+            _core.fit(self._settings(), x, labelled(labels, self._names(), sample_weight, groups)), np.unique(labels)
+        )
+
+    def partial_fit(
+        self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """One pass of a mini-batch optimizer, `sgd` by default, with the scaling of the first call."""
+        is_first, settings = not hasattr(self, "_model"), self._settings()
+        if self.tune or {"select", "validation"} & set(settings) or settings.get("optimizer") in ("lbfgs", "waypoint"):
+            raise ValueError("partial_fit needs a mini-batch `optimizer`, and no `tune`, `select` or `validation`")
+        if hasattr(self, "optimizer"):
+            settings.setdefault("optimizer", "sgd")
+        x, labels = self._training_rows(X, y, reset=is_first)
+        known = (np.unique(labels) if classes is None else unique_labels(classes)) if is_first else self.classes_
+        if unknown := set(labels) - set(known):
+            raise ValueError(f"the labels {sorted(unknown)} are not among the `classes` of the first call")
+        if is_first:
+            self._passes, start = 0, self._start(settings, x, labels, known, sample_weight)
+        else:
+            start = self._model
+        settings = {name: value for name, value in settings.items() if name not in SETTLED.split()}
+        settings |= {"init": start, "max_iter": 1, "random_state": settings["random_state"] + self._passes}
+        self._passes += 1
+        return self._adopt(_core.fit(settings, x, labelled(labels, self._names(), sample_weight)), known)
+
+    def _start(
+        self, settings: dict[str, Any], x: Array, y: Array, classes: Array, weights: ArrayLike | None
+    ) -> _core.Model:
+        """A class that the first batch lacks starts among its rows, lent at a weight that moves nothing."""
+        absent = np.setdiff1d(classes, y)
+        lent = x[:50]
+        all_weights = np.concatenate(
+            [np.broadcast_to(1.0 if weights is None else weights, len(y)), np.full(len(absent) * len(lent), 1e-12)]
+        )
+        data = labelled(np.concatenate([y, absent.repeat(len(lent))]), self._names(), all_weights)
+        unweighted = {name: value for name, value in settings.items() if name != "class_weight"}
+        return _core.fit(unweighted | {"max_iter": 0}, np.concatenate([x, *[lent] * len(absent)]), data)
+
+    def predict(self, X: ArrayLike) -> Array:
+        x = self._rows(X)
+        labels: Array = self.classes_[self._classed(self._model.classify(x))]
+        return labels
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        x = self._rows(X)
+        codes, probabilities = self._model.assess(x)
+        self._classed(codes)
+        return self._by_class(probabilities)
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """The logarithm of each probability; for two classes, the log-odds of the second."""
+        logarithms: Array = np.log(np.maximum(self.predict_proba(X), np.finfo(float).tiny))
+        return logarithms[:, 1] - logarithms[:, 0] if len(self.classes_) == 2 else logarithms
+
+    def transform(self, X: ArrayLike) -> Array:
+        """The rows where the metric is Euclidean, leading axis first. Local models and formulas give the distances."""
+        x = self._rows(X)
+        return self._model.embed(x)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> Array:
+        check_is_fitted(self)
+        if input_features is not None and np.size(input_features) != self.n_features_in_:
+            raise ValueError(f"input_features should have length equal to number of features ({self.n_features_in_})")
+        if (
+            input_features is not None
+            and hasattr(self, "feature_names_in_")
+            and not np.array_equal(input_features, self.feature_names_in_)
+        ):
+            raise ValueError("input_features is not equal to feature_names_in_")
+        width = self._model.embed(np.empty((0, len(self._kept)))).shape[1]
+        return np.array([f"{type(self).__name__.lower()}{axis}" for axis in range(width)], object)
+
+    def distances(self, X: ArrayLike) -> Array:
+        """From each row to each prototype."""
+        x = self._rows(X)
+        return self._model.distances(x)
+
+    def save(self, path: "str | os.PathLike[str]") -> None:
+        """Writes the command's model file."""
+        check_is_fitted(self)
+        self._model.save(path)
+
+    def to_onnx(
+        self, path: "str | os.PathLike[str] | None" = None, *, precision: str = "f64", without_abstention: bool = False
+    ) -> bytes:
+        """The graph of `lvq export`, also written to `path` if one is given. Its labels are text."""
+        check_is_fitted(self)
+        graph = self._model.to_onnx(precision, without_abstention)
+        if path is not None:
+            with open(path, "wb") as file:
+                file.write(graph)
+        return graph

@@ -1,0 +1,148 @@
+"""The members of the family. Each has exactly the settings that have an effect on it."""
+
+import json
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _core
+from ._analysis import Analysable
+
+Declarations = str | Sequence[str] | Mapping[str, float | str] | None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _ByGradient(Analysable):
+    cost: str | None = None
+    activation: str | None = None
+    steepness: float | None = None
+    params: Declarations = None
+    gradient: str | None = None
+    optimizer: str | None = None
+    batch_size: int | str | None = None
+    schedule: str | None = None
+    momentum: float | None = None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _WithMetric(_ByGradient):
+    dropconnect: float | None = None
+    dropout: float | None = None
+    select: int | None = None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class GLVQ(_ByGradient):
+    """Generalized LVQ: the squared Euclidean distance, a named `distance`, or a formula in x and w."""
+
+    _kind = "glvq"
+    distance: str | None = None
+    local_params: Declarations = None
+
+
+class GRLVQ(_WithMetric):
+    """Generalized relevance LVQ: one learned weight for each feature."""
+
+    _kind = "grlvq"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LGRLVQ(_WithMetric):
+    """Local relevance LVQ: feature weights for each prototype or class."""
+
+    _kind = "lgrlvq"
+    metric_per: str | None = None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _WithMatrix(_WithMetric):
+    rank: int | None = None
+    penalty: float | None = None
+
+
+class GMLVQ(_WithMatrix):
+    """Generalized matrix LVQ: d = ‖Ω (x − w)‖², with Ω learned."""
+
+    _kind = "gmlvq"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LGMLVQ(_WithMatrix):
+    """Local matrix LVQ: an Ω for each prototype or class."""
+
+    _kind = "lgmlvq"
+    metric_per: str | None = None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LVQMLN(_WithMetric):
+    """LVQ as a multilayer network: a perceptron layer, with the prototypes behind it."""
+
+    _kind = "mln"
+    rank: int | None = None
+    projection_activation: str | None = None
+    response_activation: str | None = None
+    distance: str | None = None
+    local_params: Declarations = None
+
+
+class OLVQ1(Analysable):
+    """Kohonen's LVQ1 with a rate for each prototype that tunes itself."""
+
+    _kind = "olvq1"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class _Scheduled(Analysable):
+    schedule: str | None = None
+
+
+class LVQ1(_Scheduled):
+    """Kohonen's first rule: the winner is attracted or repelled."""
+
+    _kind = "lvq1"
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LVQ21(_Scheduled):
+    """Kohonen's LVQ2.1: moves the two nearest prototypes when a row lies near their border."""
+
+    _kind = "lvq2.1"
+    window: float | None = None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LVQ3(_Scheduled):
+    """Kohonen's LVQ3: as LVQ2.1, and attracts both if both are right."""
+
+    _kind = "lvq3"
+    window: float | None = None
+    epsilon: float | None = None
+
+
+def _typed(names: list[str]) -> list[Any]:
+    """Labels as integers, floats or booleans, if all of them are written exactly as Python would."""
+    readers: list[Any] = [int, float, {"True": True, "False": False}.__getitem__]
+    for read in readers:
+        try:
+            if all(str(read(name)) == name for name in names):
+                return [read(name) for name in names]
+        except (ValueError, KeyError):
+            continue
+    return names
+
+
+def load(path: str | os.PathLike[str]) -> Analysable:
+    """Opens a model file of the command or of `save`. It predicts as it did; its settings are the defaults."""
+    with open(path, encoding="utf-8") as file:
+        model = _core.Model(file.read(), 0)
+    keys = json.loads(model.to_json())
+    kinds: list[type[Analysable]] = [GLVQ, GRLVQ, LGRLVQ, GMLVQ, LGMLVQ, LVQMLN, LVQ1, OLVQ1, LVQ21, LVQ3]
+    estimator = next(kind for kind in kinds if kind._kind == keys["model"])()
+    estimator.n_features_in_, estimator._passes = len(keys["features"]), 0
+    if keys["features"] != estimator._names():
+        estimator.feature_names_in_ = np.array(keys["features"], object)
+    return estimator._adopt(model, np.unique(_typed(keys["classes"])))
