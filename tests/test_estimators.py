@@ -65,6 +65,17 @@ def test_python_and_the_command_share_their_models(lvq, wine, wine_xy, kind):
         np.testing.assert_array_equal(again.predict(x), fitted.predict(x))
 
 
+def test_a_loaded_model_finds_its_columns(lvq, wine):
+    wine["site"] = np.where(wine["class"] == "class_1", "north", "south")
+    wine.to_csv("wine.csv", index=False)
+    for flags in ([], ["--select", 3]):
+        lvq.run("train", "wine.csv", "--label", "class", *flags, "-o", "wine.json")
+        expected = [row["prediction"] for row in lvq.csv("predict", "wine.json", "wine.csv")]
+        assert list(lvqkit.load("wine.json").predict(wine.iloc[:, ::-1])) == expected
+    with pytest.raises(ValueError, match="wine.csv"):
+        lvqkit.load("wine.csv")
+
+
 def test_partial_fit_learns_a_class_that_comes_late(wine_xy):
     x, y = wine_xy
     model, rng = lvqkit.GMLVQ(), np.random.default_rng(0)

@@ -52,6 +52,7 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
     """A setting that is None has the command's default. `docs/python.md` lists them all."""
 
     _kind: ClassVar[str]
+    _is_loaded = False
 
     prototypes_per_class: int | Mapping[Any, int] | None = None
     init: "str | os.PathLike[str] | None" = None
@@ -138,6 +139,8 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
                 X = X.assign(
                     **{f"{column}={value}": (text == value).astype(float).where(text.isin(values)) for value in values}
                 )
+        # As the command does, a loaded model finds its columns in a wider table.
+        if self._is_loaded and set(self._names()) <= set(getattr(X, "columns", ())):
             X = X[self._names()]
         x: Array = validate_data(self, X, reset=False, **CHECKS)
         return x if len(self._kept) == x.shape[1] else x[:, self._kept]

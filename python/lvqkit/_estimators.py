@@ -137,12 +137,15 @@ def _typed(names: list[str]) -> list[Any]:
 
 def load(path: str | os.PathLike[str]) -> Analysable:
     """Opens a model file of the command or of `save`. It predicts as it did; its settings are the defaults."""
-    with open(path, encoding="utf-8") as file:
-        model = _core.Model(file.read(), 0)
+    try:
+        with open(path, encoding="utf-8") as file:
+            model = _core.Model(file.read(), 0)
+    except ValueError as error:
+        raise ValueError(f"{os.fspath(path)}: {error}") from None
     keys = json.loads(model.to_json())
     kinds: list[type[Analysable]] = [GLVQ, GRLVQ, LGRLVQ, GMLVQ, LGMLVQ, LVQMLN, LVQ1, OLVQ1, LVQ21, LVQ3]
     estimator = next(kind for kind in kinds if kind._kind == keys["model"])()
-    estimator.n_features_in_, estimator._passes = len(keys["features"]), 0
+    estimator.n_features_in_, estimator._passes, estimator._is_loaded = len(keys["features"]), 0, True
     if keys["features"] != estimator._names():
         estimator.feature_names_in_ = np.array(keys["features"], object)
     return estimator._adopt(model, np.unique(_typed(keys["classes"])))
