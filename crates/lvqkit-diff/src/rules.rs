@@ -95,7 +95,7 @@ impl Unary {
             Self::Sin => x.sine(),
             Self::Cos => x.cosine(),
             Self::Tanh => x.hyperbolic_tangent(),
-            Self::Sigmoid => one / (one + (-x).exponential()),
+            Self::Sigmoid => one / (one + (-x).bounded_exponential()),
             Self::Softplus if x > zero => x + (-x).exponential().logarithm_1p(),
             Self::Softplus => x.exponential().logarithm_1p(),
             Self::Relu => {

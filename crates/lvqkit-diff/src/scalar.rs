@@ -84,6 +84,10 @@ pub trait Scalar:
 pub(crate) trait Plain: Scalar {
     fn root(self) -> Self;
     fn exponential(self) -> Self;
+    /// For the sigmoid, which has no use for the ends of the range.
+    fn bounded_exponential(self) -> Self {
+        self.exponential()
+    }
     fn logarithm(self) -> Self;
     fn logarithm_1p(self) -> Self;
     fn sine(self) -> Self;
@@ -93,9 +97,14 @@ pub(crate) trait Plain: Scalar {
 }
 
 macro_rules! float {
-    ($float:ty: $($name:ident = $method:ident),*) => {
+    ($float:ty, $exp:ident: $($name:ident = $method:ident),*) => {
         impl Plain for $float {
             $(#[inline(always)] fn $name(self) -> Self { <$float>::$method(self) })*
+
+            #[inline(always)]
+            fn bounded_exponential(self) -> Self {
+                lvqkit_kernel::$exp(self)
+            }
 
             #[inline(always)]
             fn power(self, exponent: Self) -> Self {
@@ -129,12 +138,12 @@ macro_rules! float {
             }
         }
     };
-    ($($float:ty),*) => {
-        $(float!($float: root = sqrt, exponential = exp, logarithm = ln, logarithm_1p = ln_1p, sine = sin, cosine = cos,
+    ($($float:ty = $exp:ident),*) => {
+        $(float!($float, $exp: root = sqrt, exponential = exp, logarithm = ln, logarithm_1p = ln_1p, sine = sin, cosine = cos,
             hyperbolic_tangent = tanh);)*
     };
 }
-float!(f32, f64);
+float!(f32 = exp_f32, f64 = exp_f64);
 
 /// Operators and comparisons for a type that pairs a `value` with its derivative.
 macro_rules! operators_from_rules {

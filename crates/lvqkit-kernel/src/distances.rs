@@ -149,7 +149,19 @@ impl<T: Real> FactorNorms<'_, T> {
     fn block<S: Simd, const H: usize>(&mut self, simd: S, axis: usize, position: usize) {
         let (width, Factor { matrix, image, triangular }) = (self.columns.len(), self.factor);
         let mut sums = [[T::splat(simd, T::ZERO); 2]; H];
-        for j in if triangular { axis } else { 0 }..width {
+        let has_corner = triangular && axis + H <= width;
+        if has_corner {
+            for j in 0..H {
+                let rows =
+                    [self.columns[axis + j].vector::<S>(position), self.columns[axis + j].vector::<S>(position + 1)];
+                for (i, sums) in sums.iter_mut().enumerate().take(j + 1) {
+                    // SAFETY: axis + i < rank and axis + j < width, and `factor_norms` checked the length.
+                    let entry = unsafe { broadcast(simd, matrix, (axis + i) * width + axis + j) };
+                    *sums = [T::fma(simd, entry, rows[0], sums[0]), T::fma(simd, entry, rows[1], sums[1])];
+                }
+            }
+        }
+        for j in if has_corner { axis + H } else { 0 }..width {
             let rows = [self.columns[j].vector::<S>(position), self.columns[j].vector::<S>(position + 1)];
             for (i, sums) in sums.iter_mut().enumerate() {
                 // SAFETY: axis + i < rank and j < width, and `factor_norms` checked the length.

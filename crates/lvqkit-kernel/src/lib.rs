@@ -5,7 +5,9 @@
 
 #![allow(unsafe_code)]
 
+mod aligned;
 mod distances;
+mod exponential;
 mod isa;
 mod matmul;
 mod pull;
@@ -14,7 +16,9 @@ mod rows;
 mod tile;
 mod winners;
 
+pub use aligned::Aligned;
 pub use distances::{Factor, Term, factor_norms, pair_sums};
+pub use exponential::{exp_f32, exp_f64};
 pub use isa::Isa;
 pub use matmul::{Strided, Write, matmul};
 pub use pull::{Pairs, PullExtra, pull, row_dots};

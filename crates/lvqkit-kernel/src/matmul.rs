@@ -44,7 +44,9 @@ pub fn matmul<T: Real>(isa: Isa, out: &mut [T], write: Write, left: Strided<T>, 
     }
     let width = out.len() / left.rows;
     assert!(out.len() == left.rows * width && right.len() == left.columns * width);
-    isa.run(Product { out, write, left, right, width });
+    // The larger operand is streamed once, and the smaller one stays in the cache.
+    let streams_left = left.rows >= width;
+    isa.run(Product { out, write, left, right, width, streams_left, pace: 0 });
 }
 
 struct Product<'a, T> {
@@ -53,6 +55,9 @@ struct Product<'a, T> {
     left: Strided<'a, T>,
     right: &'a [T],
     width: usize,
+    streams_left: bool,
+    /// The bytes of the next six rows of `left` that each term of a block asks for.
+    pace: usize,
 }
 
 /// How many of the remaining rows the next block takes. Six rows by two vectors fill the sixteen
@@ -87,8 +92,8 @@ impl<T: Real> WithSimd for Product<'_, T> {
     #[inline(always)]
     fn with_simd<S: Simd>(mut self, simd: S) {
         let (rows, width, panel) = (self.left.rows, self.width, 2 * lanes::<T, S>());
-        // The larger operand is streamed once, and the smaller one stays in the cache.
-        let span = if rows >= width { width } else { panel };
+        let span = if self.streams_left { width } else { panel };
+        self.pace = (6 * size_of::<T>()).div_ceil(width.div_ceil(panel));
         for first in (0..width).step_by(span) {
             let mut row = 0;
             while row < rows {
@@ -105,6 +110,21 @@ impl<T: Real> WithSimd for Product<'_, T> {
 }
 
 impl<T: Real> Product<'_, T> {
+    /// Where the streamed operand is read soon, and the bytes to move on with each term of this block.
+    /// The processor's own prefetching does not follow six rows at once.
+    #[inline(always)]
+    fn ahead(&self, next_row: usize, column: usize, panel: usize) -> (*const u8, usize) {
+        let Self { left, right, width, pace, .. } = *self;
+        if !self.streams_left {
+            (right.as_ptr().wrapping_add(column + 2 * panel).cast(), width * size_of::<T>())
+        } else if left.column_step > 1 {
+            (left.values.as_ptr().wrapping_add(next_row + 16).cast(), left.column_step * size_of::<T>())
+        } else {
+            let next_rows = left.values.as_ptr().wrapping_add(next_row * left.row_step).cast::<u8>();
+            (next_rows.wrapping_add(column / panel * pace * left.columns), pace)
+        }
+    }
+
     #[inline(always)]
     fn panel<S: Simd, const H: usize>(&mut self, simd: S, row: usize, column: usize) {
         if self.width - column > lanes::<T, S>() {
@@ -125,7 +145,10 @@ impl<T: Real> Product<'_, T> {
             None => 0,
         };
         let mut from_right = [T::splat(simd, T::ZERO); V];
+        let (mut ahead, pace) = self.ahead(row + H, column, 2 * lanes);
         for k in 0..whole {
+            prefetch(ahead);
+            ahead = ahead.wrapping_add(pace);
             for (v, vector) in from_right.iter_mut().enumerate() {
                 // SAFETY: `whole` counts the rows from which V vectors lie inside `right`.
                 *vector = unsafe { load::<T, S>(right, k * width + column + v * lanes) };
@@ -145,6 +168,16 @@ impl<T: Real> Product<'_, T> {
                 put(simd, &mut out[v * lanes..], self.write, sum);
             }
         }
+    }
+}
+
+/// A hint, which may point anywhere.
+#[inline(always)]
+fn prefetch(_place: *const u8) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing and cannot fault.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(_place.cast());
     }
 }
 

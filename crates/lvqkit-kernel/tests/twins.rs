@@ -115,6 +115,24 @@ fn check_rows<T: Real>(isa: Isa, [count, points, width]: [usize; 3], seed: u64) 
     }
 }
 
+#[test]
+fn the_exponential_is_within_two_units_of_the_standard_one() {
+    for step in -70_000..=70_000 {
+        let (x, short) = (f64::from(step) * 0.010_07, step as f32 * 0.001_21);
+        assert!((exp_f64(x) / x.exp() - 1.0).abs() <= 2.0 * f64::EPSILON, "{x}");
+        assert!((exp_f32(short) / short.exp() - 1.0).abs() <= 2.0 * f32::EPSILON, "{short}");
+    }
+    assert_eq!([0.0, 1e300, f64::NEG_INFINITY].map(exp_f64), [1.0, f64::INFINITY, 0.0]);
+    assert_eq!([0.0, f32::INFINITY, -1e30].map(exp_f32), [1.0, f32::INFINITY, 0.0]);
+    assert!(exp_f64(f64::NAN).is_nan() && exp_f32(f32::NAN).is_nan());
+}
+
+#[test]
+fn the_instruction_set_in_use_is_the_named_one_or_the_widest() {
+    let widest = Isa::available()[0].name().to_owned();
+    assert_eq!(Isa::best().name(), std::env::var("LVQKIT_KERNELS").unwrap_or(widest));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::with_cases(300) })]
 

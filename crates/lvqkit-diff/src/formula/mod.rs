@@ -34,8 +34,10 @@ enum Item {
 
 impl Formula {
     /// The most characters that a formula may have.
+    #[doc(hidden)]
     pub const MAX_LENGTH: usize = 2000;
     /// The deepest that brackets, calls, signs and powers may nest.
+    #[doc(hidden)]
     pub const MAX_DEPTH: usize = 64;
 
     /// Reads a formula. Names and shapes are checked later, when they are known.
@@ -49,6 +51,7 @@ impl Formula {
     }
 
     /// Whether the formula reads this name.
+    #[doc(hidden)]
     pub fn uses(&self, name: &str) -> bool {
         self.items.iter().any(|(item, span)| *item == Item::Name && self.source[span.clone()] == *name)
     }

@@ -263,7 +263,7 @@ impl<'a, T: Element> Scope<'a, T> {
             Op::Constant { ref bits, .. } => buffer.extend(bits.iter().map(|&bits| T::from_f64(f64::from_bits(bits)))),
             Op::Unary(op, of) => {
                 let pairs = sized(buffer, self.length(node)).iter_mut().zip(self.get(of));
-                specialise!(op: Unary [Neg, Square, Abs, Sqrt, Relu] => for (y, x) in pairs { *y = x.unary(op) });
+                specialise!(op: Unary [Neg, Square, Abs, Sqrt, Sigmoid, Relu] => for (y, x) in pairs { *y = x.unary(op) });
             }
             Op::Binary(op, [a, b]) => {
                 let [first, second, _] = &mut scratch.buffers;
