@@ -27,12 +27,7 @@ def expected_failures(estimator):
     failures = {"check_sample_weight_equivalence_on_dense_data": reason}
     if type(estimator) in (lvqkit.LVQ1, lvqkit.OLVQ1, lvqkit.LVQ3):
         failures["check_class_weight_classifiers"] = "a rival is only pushed away while it wins a training row"
-    on_noise = {
-        lvqkit.OLVQ1: ["fit_score_takes_y", "sample_weights_list", "dtype_object", "supervised_y_2d"],
-        lvqkit.LVQ3: ["estimators_dtypes"],
-    }
-    reason = "on labels that are noise the rule repels more than it attracts, and a diverged fit is an error"
-    return failures | {f"check_{name}": reason for name in on_noise.get(type(estimator), [])}
+    return failures
 
 
 @parametrize_with_checks([kind() for kind in ESTIMATORS], expected_failed_checks=expected_failures)

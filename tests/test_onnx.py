@@ -10,7 +10,7 @@ from conftest import ESTIMATORS
 
 MODELS = [
     *(kind(prototypes_per_class=2) for kind in ESTIMATORS),
-    *(lvqkit.GMLVQ(rank=2, preprocess=name) for name in ("log", "snv")),
+    *(lvqkit.GMLVQ(rank=2, preprocess=name) for name in ("log", "snv", "asinh")),
     lvqkit.LGMLVQ(prototypes_per_class=2, metric_per="class", scale="minmax"),
     lvqkit.GMLVQ(cost="likelihood", prototypes_per_class=2, scale="none"),
     *(lvqkit.GLVQ(distance=name) for name in ("euclidean", "manhattan", "cosine", "mahalanobis", "kernel")),

@@ -42,12 +42,22 @@ def test_tables_train_as_they_are(lvq, shared, name, notices, accuracy):
     [
         ("satellite", "", 0.845),
         ("satellite", "--model lgmlvq --prototypes 5", 0.91),
+        ("pendigits", "", 0.879),
+        ("letter", "", 0.776),
         ("letter", "--prototypes 20", 0.965),
     ],
 )
 def test_accuracy(lvq, shared, name, flags, accuracy):
     files = [shared / f"{name}_train.csv", "--test", shared / f"{name}_test.csv"]
     assert lvq.json("train", *files, *flags.split())["test_accuracy"] >= accuracy
+
+
+@pytest.mark.parametrize(
+    ("flags", "least"), [([], 0.7), (["--tune", "--model", "gmlvq", "--prototypes", 1, "--penalty", 0.03], 0.85)]
+)
+def test_balanced_weights_find_shuttles_rare_classes(lvq, shared, flags, least):
+    lvq.run("train", shared / "shuttle_train.csv", "--class-weight", "balanced", "-o", "m.json", *flags)
+    assert lvq.json("evaluate", "m.json", shared / "shuttle_test.csv")["balanced_accuracy"] >= least
 
 
 def test_dropconnect_makes_tecator_as_stable_as_in_the_paper(lvq, shared):

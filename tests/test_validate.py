@@ -115,6 +115,16 @@ def test_selection_keeps_a_text_column_whole(lvq):
     assert lvq.json("evaluate", "m.json", "t.csv")["accuracy"] == 1
 
 
+def test_tuning_draws_in_outliers_that_hide_a_feature(lvq):
+    rng = np.random.default_rng(5)
+    labels = np.arange(300) % 2
+    x = rng.standard_normal((300, 3)) + np.outer(labels, [4, 0, 0])
+    x[::15, 0] *= 1e4
+    tuned = lvq.json("train", save(x, labels), "--tune")
+    assert tuned["tuned"].startswith("transform asinh,") and tuned["accuracy"] > 0.93
+    assert "transform" not in lvq.json("train", "t.csv", "--tune", "--transform", "snv")["tuned"]
+
+
 def test_tuning_takes_what_the_table_needs_and_no_more(lvq):
     assert lvq.json("train", two_of_twenty(), "--tune")["tuned"].startswith("model gmlvq, prototypes 1,")
     x = np.random.default_rng(4).standard_normal((400, 2))

@@ -17,7 +17,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from . import _core
 
 Array = NDArray[Any]
-CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+# The engine refuses an infinite cell itself, by its row and feature.
+CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
+# The defaults follow the number of rows, of which a first batch says nothing.
+STREAM_ROWS = 500
 # A model that is trained on has settled these.
 SETTLED = "prototypes_per_class scale preprocess rank metric_per projection_activation distance params local_params"
 
@@ -104,23 +107,21 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
 
     def _adopt(self, model: _core.Model, classes: Array) -> Self:
         """Takes a model whose classes are among these."""
-        shown, file = json.loads(model.show()), json.loads(model.to_json())
-        places, columns = (
-            {str(label): at for at, label in enumerate(classes)},
-            {name: j for j, name in enumerate(self._names())},
-        )
-        self._model, self._places = model, np.array([places[name] for name in shown["classes"]])
-        self._features, self._kept = shown["features"], [columns[name] for name in shown["features"]]
-        self._categories = file.get("columns", {}).get("categories", {})
+        learned = model.learned()
+        places = {str(label): at for at, label in enumerate(classes)}
+        columns = {name: j for j, name in enumerate(self._names())}
+        self._model, self._places = model, np.array([places[name] for name in learned["classes"]])
+        self._features, self._kept = learned["features"], [columns[name] for name in learned["features"]]
+        self._categories = learned["categories"]
         self.classes_ = classes
-        self.prototypes_ = np.array(shown["prototypes"])
-        self.prototype_classes_ = classes[[places[name] for name in shown["prototype_classes"]]]
+        self.prototypes_ = learned["prototypes"]
+        self.prototype_classes_ = classes[self._places[learned["prototype_classes"]]]
         per_metric = slice(None) if self._kind in ("lgrlvq", "lgmlvq") else 0
-        self.relevances_ = np.array(shown["relevances"])[per_metric] if shown["relevances"] else None
-        self.omega_ = np.array(file["omega"])[per_metric] if "omega" in file else None
-        self.params_ = {name: np.array(value) for name, value in shown["params"].items()}
+        self.relevances_ = learned["relevances"][per_metric] if len(learned["relevances"]) else None
+        self.omega_ = np.array(learned["omega"])[per_metric] if learned["omega"] else None
+        self.params_ = dict(learned["params"])
         self.support_ = np.isin(np.arange(self.n_features_in_), self._kept)
-        training = file.get("training", {})
+        training = json.loads(learned["training"]) or {}
         self.history_ = {name: np.array(values) for name, values in training.get("history", {}).items()}
         self.n_iter_, self.tuned_ = training.get("epochs", 0), training.get("settings", {}).get("tuned")
         return self
@@ -200,7 +201,9 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
         )
         data = labelled(np.concatenate([y, absent.repeat(len(lent))]), self._names(), all_weights)
         unweighted = {name: value for name, value in settings.items() if name != "class_weight"}
-        return _core.fit(unweighted | {"max_iter": 0}, np.concatenate([x, *[lent] * len(absent)]), data)
+        return _core.fit(
+            unweighted | {"max_iter": 0, "stands_for": STREAM_ROWS}, np.concatenate([x, *[lent] * len(absent)]), data
+        )
 
     def predict(self, X: ArrayLike) -> Array:
         x = self._rows(X)

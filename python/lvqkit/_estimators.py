@@ -1,6 +1,5 @@
 """The members of the family. Each has exactly the settings that have an effect on it."""
 
-import json
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -142,9 +141,9 @@ def load(path: str | os.PathLike[str]) -> Analysable:
             model = _core.Model(file.read(), 0)
     except ValueError as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
-    keys = json.loads(model.to_json())
+    keys = model.learned()
     kinds: list[type[Analysable]] = [GLVQ, GRLVQ, LGRLVQ, GMLVQ, LGMLVQ, LVQMLN, LVQ1, OLVQ1, LVQ21, LVQ3]
-    estimator = next(kind for kind in kinds if kind._kind == keys["model"])()
+    estimator = next(kind for kind in kinds if kind._kind == keys["kind"])()
     estimator.n_features_in_, estimator._passes, estimator._is_loaded = len(keys["features"]), 0, True
     if keys["features"] != estimator._names():
         estimator.feature_names_in_ = np.array(keys["features"], object)

@@ -1,5 +1,6 @@
-"""What a worker does with one partition. Only sums, centres and gradients leave it."""
+"""What a worker does with one partition. Only sums, centres, hashes and gradients leave it."""
 
+import zlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -44,6 +45,11 @@ def census(part: Partition) -> tuple[Array, Array, Array]:
     """The classes, their counts, and each feature's smallest positive value."""
     classes, counts = np.unique(part.y, return_counts=True)
     return classes, counts, np.where(part.x > 0, part.x, np.inf).min(0, initial=np.inf)
+
+
+def some_hashes(part: Partition) -> Array:
+    """Of the first rows. The default steepness follows the number of distinct rows, but only up to some thousands."""
+    return np.unique(np.array([zlib.crc32(row.tobytes()) for row in part.x[:20_000]], np.uint32))
 
 
 def weigh(part: Partition, classes: Array, weights: Array) -> Partition:

@@ -72,8 +72,8 @@ def _class_weights(given: Any, classes: Array, counts: Array) -> Array:
     return np.asarray(counts.sum() / counts / len(counts) if given == "balanced" else np.ones(len(classes)))
 
 
-def _scaling(cluster: _Cluster, unscaled: _core.Model, scale: str) -> tuple[dict[str, Any], Array, float]:
-    """The model file's scaling, and the mean and typical spread of the scaled rows."""
+def _scaling(cluster: _Cluster, unscaled: _core.Model, scale: str) -> tuple[dict[str, Any], Array, tuple[float, float]]:
+    """The model file's scaling, and the mean of the scaled rows with their typical spread and greatest length."""
     weights, means, squares, lows, highs = np.stack(cluster.gather(_partitions.moments, unscaled), 1)
     total, low, high = np.maximum(weights.sum(0), np.finfo(float).tiny), lows.min(0), highs.max(0)
     varies, low = low < high, np.where(np.isfinite(low), low, 0)
@@ -82,11 +82,9 @@ def _scaling(cluster: _Cluster, unscaled: _core.Model, scale: str) -> tuple[dict
     offset, spread = {"minmax": (low, high - low), "none": (0 * mean, 1 + 0 * mean)}.get(scale, (mean, deviation))
     spread = np.where(varies, spread, 1)
     keys = {} if scale == "none" else {"scaling": {"offset": offset.tolist(), "scale": spread.tolist()}}
-    return (
-        keys,
-        (mean - offset) / spread,
-        float(np.sqrt(np.mean((deviation / spread)[varies] ** 2)) if varies.any() else 1),
-    )
+    typical = float(np.sqrt(np.mean((deviation / spread)[varies] ** 2)) if varies.any() else 1)
+    farthest = np.where(varies, np.maximum(abs(low - offset), abs(high - offset)), 0) / spread
+    return keys, (mean - offset) / spread, (typical, float(np.linalg.norm(farthest)))
 
 
 def _start(
@@ -121,6 +119,8 @@ def _start(
 def fit(estimator: E, X: Any, y: Any, *, client: Any = None) -> E:
     """Fits the estimator in place, with a full-batch optimizer, and returns it."""
     settings, cluster = estimator._settings(), _Cluster(X, y, client)
+    if settings.get("preprocess") == "asinh":
+        raise ValueError("training on partitions takes no `preprocess` asinh, which needs quartiles; transform X first")
     if settings.get("distance") in ("mahalanobis", "kernel") or isinstance(settings.get("init"), _core.Model):
         raise ValueError(
             "training on partitions takes no `init` file, and no `distance` that is estimated from the rows"
@@ -146,9 +146,10 @@ def fit(estimator: E, X: Any, y: Any, *, client: Any = None) -> E:
     keys: dict[str, Any] = {"transform": settings["preprocess"]} if "preprocess" in settings else {}
     if keys.get("transform") == "log":
         keys["log_floor"] = np.nan_to_num(np.min(smallest, 0) / 2, posinf=1).tolist()
-    scaling, mean, spread = _scaling(cluster, _preprocessor(features, keys), settings.get("scale", "zscore"))
-    start = _start(cluster, settings, features, keys | scaling, mean)
-    trained = _core.fit_remote(settings, start, spread, cluster.evaluator(start, features))
+    scaling, mean, extent = _scaling(cluster, _preprocessor(features, keys), settings.get("scale", "zscore"))
+    distinct = len(np.unique(np.concatenate(cluster.gather(_partitions.some_hashes))))
+    start = _start(cluster, settings | {"stands_for": distinct}, features, keys | scaling, mean)
+    trained = _core.fit_remote(settings, start, extent, cluster.evaluator(start, features))
 
     file, sizes = json.loads(trained.to_json()), dict(zip(map(str, classes), counts, strict=True))
     records = cluster.gather(_partitions.Partition.record, trained, features, [sizes[name] for name in file["classes"]])

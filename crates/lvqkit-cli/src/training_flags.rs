@@ -102,7 +102,7 @@ pub struct TrainingFlags {
     /// The rows of the matrix [default: full rank]
     #[arg(long, value_name = "R")]
     rank: Option<usize>,
-    /// Keeps a matrix from collapsing to rank one [default: 0.05]
+    /// Keeps a matrix from collapsing to rank one [default: 0.01 to 0.05, by the rank]
     #[arg(long, value_name = "A")]
     penalty: Option<f64>,
     /// What has its own metric in a local model [default: prototype]
@@ -114,7 +114,7 @@ pub struct TrainingFlags {
     /// sigmoid, identity, swish, softplus, or a formula in mu and b [default: sigmoid]
     #[arg(long, value_name = "PHI", allow_hyphen_values = true)]
     activation: Option<String>,
-    /// The activation's b [default: 10]
+    /// The activation's b [default: 10; for gmlvq and lgmlvq 4 to 25, by the rows]
     #[arg(long, value_name = "B")]
     steepness: Option<f64>,
     /// squared-euclidean, euclidean, manhattan, cosine, mahalanobis, kernel, or a formula in x and w
@@ -142,7 +142,7 @@ pub struct TrainingFlags {
     /// [default: zscore]
     #[arg(long, help_heading = "Training", value_parser = choices!(Scale))]
     scale: Option<Scale>,
-    /// Applied before the scaling; snv standardises each row, for spectra
+    /// Applied before the scaling; snv standardises each row, for spectra, and asinh draws in outliers
     #[arg(long, help_heading = "Training", value_parser = choices!(Transform))]
     transform: Option<Transform>,
     /// kmeans, mean, sample, random, or a model file [default: kmeans]
@@ -163,7 +163,7 @@ pub struct TrainingFlags {
     /// The chance that an input is left out of a step
     #[arg(long, help_heading = "Training", value_name = "P")]
     dropout: Option<f64>,
-    /// Choose what is left open among model, prototypes, steepness and penalty, by inner cross-validation
+    /// Choose what is left open among transform, model, prototypes, steepness and penalty, by inner cross-validation
     #[arg(long, help_heading = "Training")]
     tune: bool,
     /// Keep this many of the most relevant features, and fit again

@@ -197,7 +197,7 @@ pub(crate) fn finish(head: &Loaded, mut rest: Rest, threads: usize) -> Option<Lo
                 loaded.numbers.copy_within(from..from + rows * width, to);
             }
             loaded.profiles.iter_mut().zip(profiles).for_each(|(profile, part)| profile.append(part, row));
-            loaded.positions.extend(row..row + rows);
+            (row..row + rows).for_each(|row| loaded.positions.push(row));
             (from, row) = (from + lines * width, row + rows);
         }
     }

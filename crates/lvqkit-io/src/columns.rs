@@ -47,7 +47,7 @@ pub(crate) struct Loaded {
     pub width: usize,
     /// Every cell as a number, or NaN.
     pub numbers: Vec<f64>,
-    pub positions: Vec<usize>,
+    pub positions: crate::table::Positions,
     pub profiles: Vec<Profile>,
     pub rules: CellRules,
 }
@@ -61,7 +61,7 @@ impl Loaded {
         let mut loaded = Self {
             width: grid.width(),
             numbers: Vec::new(),
-            positions: Vec::new(),
+            positions: Default::default(),
             profiles,
             rules: grid.rules.clone(),
         };

@@ -42,6 +42,7 @@ pub use reader::Reader;
 pub use source::Source;
 pub use table::{Table, Texts};
 pub use training::{Reading, read};
+#[doc(hidden)]
 pub use write::CsvWriter;
 
 fn bad_data(message: impl Into<String>) -> lvqkit::Error {

@@ -45,6 +45,32 @@ impl<'a> FromIterator<&'a str> for Texts {
     }
 }
 
+/// The places of a table's rows among those of its file. Both count from 0.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Positions {
+    /// The rows that do not follow the one before them, each with its place.
+    jumps: Vec<(usize, usize)>,
+    count: usize,
+}
+
+impl Positions {
+    pub(crate) fn push(&mut self, place: usize) {
+        if place != self.of(self.count) {
+            self.jumps.push((self.count, place));
+        }
+        self.count += 1;
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.count
+    }
+
+    pub fn of(&self, row: usize) -> usize {
+        let jump = self.jumps[..self.jumps.partition_point(|&(first, _)| first <= row)].last();
+        jump.map_or(row, |(first, place)| place + row - first)
+    }
+}
+
 /// The rows of a file, or a part of them.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
@@ -55,8 +81,7 @@ pub struct Table {
     pub features: Vec<String>,
     /// Their values, with NaN for a missing cell.
     pub rows: Array2<f64>,
-    /// Each row's place among the file's rows, from 0.
-    pub positions: Vec<usize>,
+    pub(crate) positions: Positions,
     /// The labels, as written; none if they were not asked for.
     pub labels: Texts,
     /// The columns that identify a row, by name.
@@ -72,6 +97,11 @@ pub struct Table {
 }
 
 impl Table {
+    /// A row's place among the rows of the file. Both count from 0.
+    pub fn position(&self, row: usize) -> usize {
+        self.positions.of(row)
+    }
+
     /// The labelled rows, as the library takes them.
     pub fn dataset(&self) -> Result<Dataset<'_>> {
         let build = || {
@@ -90,6 +120,7 @@ impl Table {
     }
 
     /// A copy with only the features that a model of this table has [selected](lvqkit::Lvq::select).
+    #[doc(hidden)]
     #[must_use]
     pub fn narrowed(&self, model: &lvqkit::Model) -> Self {
         if model.features() == self.features {
@@ -108,7 +139,7 @@ impl Table {
         if error.row().is_none() && error.kind() != lvqkit::ErrorKind::Data {
             return error;
         }
-        error.map_row(|row| self.positions.get(row).copied().unwrap_or(row)).in_file(&self.source)
+        error.map_row(|row| self.positions.of(row)).in_file(&self.source)
     }
 }
 

@@ -116,11 +116,11 @@ fn assemble(grid: &Grid, mut loaded: Loaded, roles: &[Role], mut table: Table) -
         |column: usize| whole(column).unwrap_or_else(|| rows.iter().map(|&row| cell(column, row)).collect::<Texts>());
     table.labels = texts(label);
     table.ids = with_role(Role::Id).map(|column| (names[column].clone(), texts(column))).collect();
-    table.positions = rows.iter().map(|&row| loaded.positions[row]).collect();
+    rows.iter().for_each(|&row| table.positions.push(loaded.positions.of(row)));
     for column in with_role(Role::Group) {
         table.groups = Some(
             rows.iter()
-                .map(|&row| required(present(column, row), loaded.positions[row], &names[column], "group"))
+                .map(|&row| required(present(column, row), loaded.positions.of(row), &names[column], "group"))
                 .collect::<Result<_>>()?,
         );
     }
@@ -128,7 +128,7 @@ fn assemble(grid: &Grid, mut loaded: Loaded, roles: &[Role], mut table: Table) -
         let weight = |&row: &usize| {
             required(
                 Some(numbers[row * loaded.width + column]).filter(|weight| !weight.is_nan()),
-                loaded.positions[row],
+                loaded.positions.of(row),
                 &names[column],
                 "weight",
             )

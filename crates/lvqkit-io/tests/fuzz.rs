@@ -48,7 +48,7 @@ fn check(bytes: Vec<u8>, model: &lvqkit::Model) {
     if let Ok(table) =
         Reader::open(&source, model, &ReadOptions::default()).and_then(|mut reader| reader.next_rows(100))
     {
-        assert_eq!(table.rows.dim(), (table.positions.len(), 2));
+        assert_eq!(table.rows.dim(), (table.labels.iter().count(), 2));
     }
 }
 

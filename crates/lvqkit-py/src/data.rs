@@ -68,7 +68,7 @@ impl Data {
         };
         (table.source, table.features, table.labels) =
             ("a table".to_owned(), self.features.clone(), self.labels().collect());
-        (table.positions, table.weights) = ((0..self.codes.len()).collect(), self.weights.clone());
+        table.weights.clone_from(&self.weights);
         table.groups = self
             .groups
             .as_ref()

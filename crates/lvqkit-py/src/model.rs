@@ -75,8 +75,21 @@ impl Model {
         quick(py, || self.0.save(path))
     }
 
-    fn show(&self, py: Python) -> PyResult<String> {
-        quick(py, || results::model(&self.0).map(|keys| keys.to_string()))
+    /// What the estimator shows as attributes.
+    fn learned<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let (model, keys) = (&self.0, PyDict::new(py));
+        keys.set_item("kind", model.kind().name())?;
+        keys.set_item("features", model.features())?;
+        keys.set_item("classes", model.classes())?;
+        keys.set_item("categories", &model.columns().categories)?;
+        keys.set_item("prototypes", model.prototypes().into_pyarray(py))?;
+        keys.set_item("prototype_classes", model.prototype_classes())?;
+        keys.set_item("relevances", model.relevances().into_pyarray(py))?;
+        keys.set_item("omega", model.omega().into_iter().map(|omega| omega.into_pyarray(py)).collect::<Vec<_>>())?;
+        let params = model.params().into_iter().map(|(name, values)| (name, values.into_pyarray(py)));
+        keys.set_item("params", params.collect::<Vec<_>>())?;
+        keys.set_item("training", json!(model.training()).to_string())?;
+        Ok(keys)
     }
 
     fn classify<'py>(&self, py: Python<'py>, x: Matrix) -> PyResult<Vector<'py, isize>> {

@@ -27,7 +27,7 @@ pub fn fit_remote(
     py: Python,
     settings: &Bound<PyDict>,
     start: &Model,
-    unit: f64,
+    extent: [f64; 2],
     evaluate: Py<PyAny>,
 ) -> PyResult<Model> {
     let (settings, raised) = (fit_settings(settings)?, Arc::new(Mutex::new(None)));
@@ -43,7 +43,7 @@ pub fn fit_remote(
             Error::new(ErrorKind::Data, "a partition failed")
         })
     };
-    let fitted = watched(py, |monitor| settings.fit_remote(&start.0, unit, share, monitor));
+    let fitted = watched(py, |monitor| settings.fit_remote(&start.0, extent, share, monitor));
     raised.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(fitted.map(Model), Err)
 }
 

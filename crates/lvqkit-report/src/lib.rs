@@ -11,6 +11,7 @@ mod svg;
 use std::io;
 
 use evidence::Evidence;
+#[doc(hidden)]
 pub use figures::gradients::{step_figure, time_figure};
 use lvqkit::{Model, Result, Validation};
 use lvqkit_io::{CsvWriter, Table};

@@ -47,7 +47,7 @@ fn least_stable(evidence: &Evidence) -> String {
             .chain([&table.labels])
             .filter_map(|texts| texts.get(row))
             .chain([evidence.model.classes()[class].as_str()]);
-        let cells = [(table.positions[row] + 1).to_string()]
+        let cells = [(table.position(row) + 1).to_string()]
             .into_iter()
             .chain(texts.map(str::to_owned))
             .chain([&votes.stability, &votes.agreement].map(|scores| format!("{:.2}", scores[row])));

@@ -69,7 +69,7 @@ pub fn methods(evidence: &Evidence) -> String {
     let (model, table) = (evidence.model, evidence.table);
     let mut text = format!(
         "The table has {} labelled rows. A Learning Vector Quantization model ({}) with {} prototypes for {} classes and {} features was fitted with lvqkit {}, under {}",
-        table.positions.len(),
+        table.rows.nrows(),
         model.kind(),
         model.prototype_classes().len(),
         model.classes().len(),

@@ -225,6 +225,8 @@ choice! {
         Snv = "snv",
         /// The logarithm. A zero becomes half the feature's smallest positive training value.
         Log = "log",
+        /// asinh((x − median) / interquartile range), which draws in long tails of either sign.
+        Asinh = "asinh",
     }
 }
 

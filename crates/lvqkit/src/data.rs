@@ -31,7 +31,22 @@ impl<'a> From<ArrayView2<'a, f64>> for Rows<'a> {
     }
 }
 
-impl Rows<'_> {
+impl<'a> Rows<'a> {
+    pub(crate) fn as_f32(self) -> Option<&'a [f32]> {
+        if let View::F32(view) = self.0 { view.to_slice() } else { None }
+    }
+
+    pub(crate) fn as_f64(self) -> Option<&'a [f64]> {
+        if let View::F64(view) = self.0 { view.to_slice() } else { None }
+    }
+
+    pub(crate) fn has_values(&self, row: usize) -> bool {
+        match &self.0 {
+            View::F32(view) => view.row(row).iter().any(|value| !value.is_nan()),
+            View::F64(view) => view.row(row).iter().any(|value| !value.is_nan()),
+        }
+    }
+
     fn dimensions(&self) -> (usize, usize) {
         match &self.0 {
             View::F32(view) => view.dim(),

@@ -39,6 +39,7 @@ struct Details {
 
 impl Error {
     /// An error without a row or help.
+    #[doc(hidden)]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Box::new(Details { kind, message: message.into(), help: None, row: None }))
     }
@@ -52,6 +53,7 @@ impl Error {
     }
 
     /// Adds the way out.
+    #[doc(hidden)]
     pub fn with_help(mut self, help: impl Into<String>) -> Self {
         self.0.help = Some(help.into());
         self
@@ -68,12 +70,14 @@ impl Error {
     }
 
     /// Translates the row, for a caller that passed a part of its rows.
+    #[doc(hidden)]
     pub fn map_row(mut self, translate: impl FnOnce(usize) -> usize) -> Self {
         self.0.row = self.0.row.map(translate);
         self
     }
 
     /// Puts the name of the file in front, and the row with it.
+    #[doc(hidden)]
     pub fn in_file(mut self, name: &str) -> Self {
         let row = self.0.row.take().map_or(String::new(), |row| format!(", row {}", row + 1));
         self.0.message = format!("{name}{row}: {}", self.0.message);

@@ -3,7 +3,12 @@
 use lvqkit_diff::graph::Element;
 use lvqkit_kernel::{Isa, Real, Strided, Write, matmul};
 
+use crate::Rows;
+
 pub(crate) trait Float: Real + Element {
+    /// The rows as they lie, if they are of this type and one after another.
+    fn borrow_rows(rows: Rows<'_>) -> Option<&[Self]>;
+
     /// Whether this is a missing cell.
     #[inline(always)]
     fn is_gap(self) -> bool {
@@ -11,8 +16,17 @@ pub(crate) trait Float: Real + Element {
     }
 }
 
-impl Float for f32 {}
-impl Float for f64 {}
+impl Float for f32 {
+    fn borrow_rows(rows: Rows<'_>) -> Option<&[Self]> {
+        rows.as_f32()
+    }
+}
+
+impl Float for f64 {
+    fn borrow_rows(rows: Rows<'_>) -> Option<&[Self]> {
+        rows.as_f64()
+    }
+}
 
 pub(crate) fn narrow<T: Float>(values: &[f64]) -> Vec<T> {
     values.iter().map(|&value| T::of(value)).collect()
@@ -27,14 +41,21 @@ pub(crate) fn room<T: Clone + Default>(buffer: &mut Vec<T>, length: usize) -> &m
 }
 
 /// The transposes of matrices of this shape, one after another.
-pub(crate) fn transposed<T: Float>(matrices: &[T], [rows, columns]: [usize; 2]) -> Vec<T> {
+pub(crate) fn transposed<T: Float>(matrices: &[T], shape: [usize; 2]) -> Vec<T> {
     let mut turned = vec![T::ZERO; matrices.len()];
-    for (turned, matrix) in turned.chunks_mut(rows * columns).zip(matrices.chunks(rows * columns)) {
-        for (j, column) in turned.chunks_mut(rows).enumerate() {
-            column.iter_mut().zip(matrix.chunks(columns)).for_each(|(entry, row)| *entry = row[j]);
+    transpose_into(matrices, shape, &mut turned);
+    turned
+}
+
+pub(crate) fn transpose_into<T: Float>(matrices: &[T], [rows, columns]: [usize; 2], out: &mut [T]) {
+    for (turned, matrix) in out.chunks_mut(rows * columns).zip(matrices.chunks(rows * columns)) {
+        // A band of rows at a time, so that the lines being read stay in the cache.
+        for (band, first) in matrix.chunks(32 * columns).zip((0..).step_by(32)) {
+            for (j, column) in turned.chunks_exact_mut(rows).enumerate() {
+                column[first..].iter_mut().zip(band.chunks_exact(columns)).for_each(|(entry, row)| *entry = row[j]);
+            }
         }
     }
-    turned
 }
 
 /// `left · right`, where `left` has rows of this length and `right` that many rows.
@@ -56,6 +77,14 @@ pub(crate) fn add_scaled<T: Float>(sums: &mut [T], factor: T, values: &[T]) {
         #[inline(always)]
         || sums.iter_mut().zip(values).for_each(|(sum, &value)| *sum += factor * value),
     );
+}
+
+/// Whether no value is missing or larger than this.
+pub(crate) fn all_within<T: Float>(values: &[T], limit: T) -> bool {
+    Isa::best().vectorize(
+        #[inline(always)]
+        || values.iter().fold(true, |within, &value| within & (value <= limit) & (value >= -limit)),
+    )
 }
 
 /// The position of the first largest value.

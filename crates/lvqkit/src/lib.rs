@@ -45,9 +45,9 @@ pub use choices::{
 };
 pub use data::{Columns, Dataset, Rows};
 pub use error::{Error, ErrorKind, Result};
-pub use grad::{Comparison, Gradient, GradientProbe, MethodReport, PathReport, StepError, Timing};
+pub use grad::{Comparison, Gradient, GradientProbe, MethodReport, PathReport, StepError};
 pub use metrics::{Evaluation, Interval, Intervals};
-pub use model::{Assessment, Axes, Classifier, History, Model, Plane, Stop, Training};
+pub use model::{Assessment, Axes, Classifier, History, Model, Stop, Training};
 pub use ndarray;
 pub use train::{BatchSize, Lvq, Monitor, Progress};
 pub use trust::{
@@ -60,6 +60,8 @@ pub use validate::{Fold, Spread, Validate, Validation};
 pub mod internal {
     pub use crate::data::sort_classes;
     pub use crate::error::listing;
+    pub use crate::grad::Timing;
+    pub use crate::model::Plane;
     pub use crate::output::WholeFile;
     pub use crate::train::duration;
 }

@@ -3,6 +3,8 @@
 use faer::linalg::solvers::Solve;
 use faer::{MatRef, Side};
 
+use crate::float::{product, transposed};
+use crate::random::{Purpose, Random};
 use crate::{Error, ErrorKind, Result};
 
 fn view(values: &[f64], columns: usize) -> MatRef<'_, f64> {
@@ -37,11 +39,35 @@ pub(crate) fn eigen(symmetric: &[f64], size: usize) -> Result<(Vec<f64>, Vec<f64
     Ok((found.S().column_vector().iter().rev().map(|value| value.max(0.0)).collect(), axes))
 }
 
+/// The first `count` axes of [`eigen`]. For a few of a large matrix they come from subspace iteration
+/// (Halko, Martinsson and Tropp 2011), and axes of nearly equal eigenvalues may be mixed.
+pub(crate) fn leading_axes(symmetric: &[f64], size: usize, count: usize) -> Result<Vec<f64>> {
+    const SPARE: usize = 16;
+    const ROUNDS: usize = 8;
+    let kept = count + SPARE;
+    if size <= 256 || 4 * kept > size {
+        return Ok(eigen(symmetric, size)?.1[..count * size].to_vec());
+    }
+    let mut random = Random::new(0, Purpose::Sample, 3);
+    let mut basis: Vec<f64> = (0..kept * size).map(|_| random.uniform() - 0.5).collect();
+    for _ in 0..ROUNDS {
+        basis = orthonormal_rows(&product(&basis, size, symmetric), size);
+    }
+    let inside = product(&product(&basis, size, symmetric), size, &transposed(&basis, [kept, size]));
+    let mut axes = product(&eigen(&inside, kept)?.1[..count * kept], kept, &basis);
+    axes.chunks_mut(size).for_each(fix_sign);
+    Ok(axes)
+}
+
 /// Orthonormal rows with the same span, each within that of the rows up to it.
 pub(crate) fn orthonormal_rows(rows: &[f64], columns: usize) -> Vec<f64> {
     let mut basis = columns_as_rows(view(rows, columns).transpose().qr().compute_thin_Q().as_ref());
     basis.chunks_mut(columns).for_each(fix_sign);
     basis
+}
+
+pub(crate) fn is_positive_definite(symmetric: &[f64], size: usize) -> bool {
+    view(symmetric, size).llt(Side::Lower).is_ok()
 }
 
 /// ln det A and A⁻¹, if A is positive definite.
@@ -53,4 +79,18 @@ pub(crate) fn log_det_and_inverse(symmetric: &[f64], size: usize) -> Option<(f64
 
 pub(crate) fn identity(size: usize) -> Vec<f64> {
     (0..size * size).map(|at| f64::from(at / size == at % size)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_leading_axes_of_a_large_matrix_are_those_it_was_made_of() {
+        let (size, mut random) = (300, Random::new(1, Purpose::Sample, 0));
+        let axes = orthonormal_rows(&(0..size * size).map(|_| random.normal()).collect::<Vec<_>>(), size);
+        let scaled: Vec<f64> = axes.iter().enumerate().map(|(at, entry)| entry / (1 + at / size) as f64).collect();
+        let found = leading_axes(&product(&transposed(&axes, [size, size]), size, &scaled), size, 3).unwrap();
+        assert!(found.len() == 3 * size && found.iter().zip(&axes).all(|(a, b)| (a - b).abs() < 1e-5));
+    }
 }

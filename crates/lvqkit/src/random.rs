@@ -48,13 +48,17 @@ impl Random {
 
     /// At most `wanted` of the numbers below `count`, in order.
     pub fn subset(&mut self, count: usize, wanted: usize) -> Vec<usize> {
-        let mut all: Vec<usize> = (0..count).collect();
-        if wanted < count {
-            self.shuffle(&mut all);
-            all.truncate(wanted);
-            all.sort_unstable();
+        if wanted >= count {
+            return (0..count).collect();
         }
-        all
+        // Floyd's method, whose memory does not grow with `count`.
+        let mut chosen = std::collections::BTreeSet::new();
+        for last in count - wanted..count {
+            if !chosen.insert(self.below(last + 1)) {
+                chosen.insert(last);
+            }
+        }
+        chosen.into_iter().collect()
     }
 
     /// A position, with a chance in proportion to its weight; any, if all are 0.

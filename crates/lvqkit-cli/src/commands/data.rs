@@ -56,7 +56,7 @@ fn class_counts(table: &Table) -> Vec<(String, usize)> {
 pub fn run(args: &Args, common: &Common) -> Outcome {
     let (table, reading) = lvqkit_io::read(&Source::new(&args.data)?, &args.table.options(common))?;
     console::notices_of(&table);
-    let (summaries, classes, rows) = (summaries(&table), class_counts(&table), table.positions.len());
+    let (summaries, classes, rows) = (summaries(&table), class_counts(&table), table.rows.nrows());
     let constant: Vec<&String> =
         reading.numeric.iter().filter(|name| summaries[name].low >= summaries[name].high).collect();
     let repeated = table.dataset()?.repeated_rows();

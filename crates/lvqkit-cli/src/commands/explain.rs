@@ -78,15 +78,15 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     let mut passed = 0;
     let table = loop {
         let table = reader.next_rows((args.row.get() - passed).min(1024)).inspect(console::notices_of)?;
-        if table.positions.is_empty() {
+        if table.rows.nrows() == 0 {
             return Err(Failure::Input(format!("--row is {}, but {} has {passed} rows", args.row, table.source)));
         }
-        passed += table.positions.len();
+        passed += table.rows.nrows();
         if passed == args.row.get() {
             break table;
         }
     };
-    let last = table.positions.len() - 1;
+    let last = table.rows.nrows() - 1;
     let values = table.rows.row(last).to_vec();
     let explanation = model.explain(&values).map_err(|error| table.locate(error.map_row(|_| last)))?;
     let confidence = model.assess(table.rows.slice(ndarray::s![last.., ..]))?.confidences[0];

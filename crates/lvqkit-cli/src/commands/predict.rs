@@ -61,7 +61,7 @@ fn write_rows(args: &Args, model: &Model, table: &Table, mut write: impl FnMut(&
     for (row, class) in assessment.classes.iter().enumerate() {
         let if_classed = |value: Value| if class.is_some() { value } else { Value::Null };
         cells.clear();
-        cells.push(json!(table.positions[row] + 1));
+        cells.push(json!(table.position(row) + 1));
         cells.extend(table.ids.iter().map(|(_, ids)| json!(ids.get(row))));
         cells.extend([
             json!(class.map(|class| &model.classes()[class])),
@@ -89,7 +89,7 @@ fn each_row(args: &Args, model: &Model, reader: &mut Reader, mut write: impl FnM
         ((CELLS_AT_ONCE / (model.features().len() + model.prototype_classes().len())).max(64), 0);
     loop {
         let table = reader.next_rows(at_once).inspect(console::notices_of)?;
-        if table.positions.is_empty() {
+        if table.rows.nrows() == 0 {
             if empty > 0 {
                 console::warning(&format!("{}: rows with every feature missing get no class: {empty}", table.source));
             }

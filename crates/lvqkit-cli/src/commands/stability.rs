@@ -50,7 +50,7 @@ impl Groups {
     fn new(model: &Model, table: &Table, assessment: &Assessment) -> Self {
         let predicted = |row: usize| assessment.classes[row].map(|class| model.classes()[class].as_str());
         let label = |row: usize| table.labels.get(row).filter(|label| !label.is_empty());
-        let all: Vec<usize> = (0..table.positions.len()).filter(|&row| predicted(row).is_some()).collect();
+        let all: Vec<usize> = (0..table.rows.nrows()).filter(|&row| predicted(row).is_some()).collect();
         let outcomes: Vec<(usize, bool)> =
             all.iter().filter(|&&row| label(row).is_some()).map(|&row| (row, label(row) == predicted(row))).collect();
         let members = |class: &String| {
@@ -145,7 +145,7 @@ fn write_per_row(path: &Path, args: &Args, model: &Model, table: &Table, results
             let ids = table.ids.iter().map(|(_, ids)| json!(ids.get(row)));
             write_csv_row(
                 &mut csv,
-                &[json!(table.positions[row] + 1)].into_iter().chain(ids).chain(scores).collect::<Vec<_>>(),
+                &[json!(table.position(row) + 1)].into_iter().chain(ids).chain(scores).collect::<Vec<_>>(),
             )?;
         }
     }

@@ -86,7 +86,7 @@ fn write_predictions(path: &Path, verbatim: bool, table: &Table, validation: &Va
     places.sort_by_key(|&(fold, at)| (fold.repeat, fold.rows[at]));
     for (Fold { repeat, fold, rows, assessment, .. }, at) in places {
         let (row, class) = (rows[at], assessment.classes[at]);
-        let mut cells = vec![json!(table.positions[row] + 1)];
+        let mut cells = vec![json!(table.position(row) + 1)];
         cells.extend(table.ids.iter().map(|(_, ids)| json!(ids.get(row))));
         cells.extend([
             json!(repeat + 1),
@@ -185,7 +185,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
 
     if common.json {
         let mut keys = results::validation(&table.features, &validation, positive, args.scores.specificity);
-        keys["rows"] = table.positions.len().into();
+        keys["rows"] = table.rows.nrows().into();
         return console::print_json(&keys);
     }
     let scores = results::spreads(&validation, positive, args.scores.specificity);

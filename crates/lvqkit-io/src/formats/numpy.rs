@@ -48,7 +48,11 @@ impl Strip {
             }
         };
         match (self.kind.type_char(), bytes.len()) {
-            (TypeChar::Float, 4) => f32::from_bits(bits(bytes) as u32).to_string(),
+            (TypeChar::Float, 4) => match f32::from_bits(bits(bytes) as u32) {
+                // Pixels and counts print several times faster as integers.
+                value if f32::from(value as u16).to_bits() == value.to_bits() => (value as u16).to_string(),
+                value => value.to_string(),
+            },
             (TypeChar::Float, _) => f64::from_bits(bits(bytes)).to_string(),
             (TypeChar::Int, size) => ((bits(bytes) as i64) << (64 - 8 * size) >> (64 - 8 * size)).to_string(),
             (TypeChar::UnicodeStr, _) => bytes

@@ -91,6 +91,10 @@ impl Export<'_> {
         self.g.vector(&numbers(json))
     }
 
+    fn scaled(&self, x: Value, scaling: &Json) -> Value {
+        self.g.op("Div", &[self.g.op("Sub", &[x, self.vector(&scaling["offset"])]), self.vector(&scaling["scale"])])
+    }
+
     /// The scaled rows, and 1 for each cell that is present. What a gap holds is finite, and means nothing.
     fn preprocess(&self) -> (Value, Value) {
         let (g, gaps) = (&self.g, self.g.op("IsNaN", &[INPUT]));
@@ -104,13 +108,18 @@ impl Export<'_> {
                     &[g.op("Greater", &[g.op("Abs", &[x]), g.number(0.0)]), x, self.vector(&self.file["log_floor"])],
                 )],
             );
+        } else if self.model.transform() == Some(Transform::Asinh) {
+            // Runtimes have Asinh in f32 only.
+            let z = self.scaled(x, &self.file["asinh"]);
+            let root = g.op("Sqrt", &[g.op("Add", &[g.op("Mul", &[z, z]), g.number(1.0)])]);
+            x = g.op("Mul", &[g.op("Sign", &[z]), g.op("Log", &[g.op("Add", &[g.op("Abs", &[z]), root])])]);
         } else if self.model.transform() == Some(Transform::Snv) {
             let count = g.sum(present);
             let centred = g.op("Mul", &[g.op("Sub", &[x, g.divide_unless_zero(g.sum(x), count)]), present]);
             x = g.divide_unless_zero(centred, g.op("Sqrt", &[g.divide_unless_zero(g.sum_of_squares(centred), count)]));
         }
         if let scaling @ Json::Object(_) = &self.file["scaling"] {
-            x = g.op("Div", &[g.op("Sub", &[x, self.vector(&scaling["offset"])]), self.vector(&scaling["scale"])]);
+            x = self.scaled(x, scaling);
         }
         if self.model.kind() == ModelKind::Mln {
             x = g.op("Where", &[gaps, self.vector(&self.file["fill"]), x]);

@@ -1,6 +1,7 @@
 //! The figures of a comparison of gradient methods.
 
-use lvqkit::{StepError, Timing};
+use lvqkit::StepError;
+use lvqkit::internal::Timing;
 
 use crate::Figure;
 use crate::plot::{Scale, along, lines, numbers};

@@ -1,6 +1,7 @@
 //! The rows, prototypes and decision regions on the two leading axes.
 
-use lvqkit::{Model, Plane, Result};
+use lvqkit::internal::Plane;
+use lvqkit::{Model, Result};
 
 use crate::Figure;
 use crate::evidence::Evidence;
@@ -105,11 +106,11 @@ pub fn draw(evidence: &Evidence) -> Result<(Figure, Vec<super::Frame>)> {
     numbers.extend(
         evidence
             .table
-            .positions
+            .labels
             .iter()
-            .zip(evidence.table.labels.iter())
             .zip(&points)
-            .map(|((&row, label), &point)| line("row", row, label, point)),
+            .enumerate()
+            .map(|(row, (label, &point))| line("row", evidence.table.position(row), label, point)),
     );
     let caption = "Small marks are rows, sampled if there are many and without the few farthest; large marks are prototypes. The shading is the model's \
                    decision in this plane with all other directions at their mean, so a row in another colour's region need not be an error.";

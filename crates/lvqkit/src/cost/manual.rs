@@ -4,12 +4,12 @@
 //! c·(Ωx − Ωw) for each prototype and its outer product with x; what depends on the parameters
 //! alone is multiplied in once, at the end.
 
-use lvqkit_kernel::{Isa, Pairs, PullExtra, RowMap, Strided, TILE, Transfer, Write, matmul, pull, transfer};
+use lvqkit_kernel::{Aligned, Isa, Pairs, PullExtra, RowMap, Strided, TILE, Transfer, Write, matmul, pull, transfer};
 
 use super::contest::Contest;
 use super::samples::LabelledBlock;
 use super::{Method, Request, Score};
-use crate::float::{Float, add_scaled, room};
+use crate::float::{Float, add_scaled, room, transposed};
 use crate::network::{Loss, Metric, Network, Phi};
 use crate::search::{Block, Geometry, fill_gaps};
 use crate::{Activation, LayerActivation, Result};
@@ -20,16 +20,18 @@ pub(super) struct Scratch<T> {
     contest: Contest<T>,
     projected: Vec<T>,
     slopes: Vec<T>,
+    per_row: Aligned<T>,
     buffers: [Vec<T>; 3],
     pairs: Vec<PairList<T>>,
 }
 
-impl<T> Default for Scratch<T> {
+impl<T: Default> Default for Scratch<T> {
     fn default() -> Self {
         Self {
             contest: Contest::default(),
             projected: Vec::new(),
             slopes: Vec::new(),
+            per_row: Aligned::default(),
             buffers: Default::default(),
             pairs: Vec::new(),
         }
@@ -51,6 +53,8 @@ pub(super) struct Sums<T> {
     pulls: Vec<T>,
     /// Σ c·δ² for each prototype, or half the gradient of the matrices.
     metric: Vec<T>,
+    /// The transpose of half the gradient of a shared matrix, where that is quicker to add up.
+    turned: Vec<T>,
     /// Half the gradient of a layer's bias, or Σ c·Λδ for each prototype over the rows with gaps.
     rest: Vec<T>,
     temperature: f64,
@@ -70,7 +74,7 @@ impl<T: Float> Method<T> for Manual {
         } else if network.features <= 64 {
             6 * TILE
         } else {
-            3 * TILE
+            2 * TILE
         }
     }
 
@@ -82,7 +86,7 @@ impl<T: Float> Method<T> for Manual {
         scratch: &mut Scratch<T>,
         sums: Option<&mut Sums<T>>,
     ) -> Result<Score> {
-        let Scratch { contest, projected, slopes, buffers, pairs } = scratch;
+        let Scratch { contest, projected, slopes, per_row, buffers, pairs } = scratch;
         let network = &geometry.network;
         let projected = geometry.project(block.rows, projected, Some(slopes));
         let accuracy = contest.hold(geometry, block, projected)?;
@@ -97,7 +101,7 @@ impl<T: Float> Method<T> for Manual {
             if matches!(network.metric, Metric::Matrix { .. }) && !geometry.projects(block.rows) {
                 pull_through_differences(geometry, block.rows, contest, (pairs, buffers), sums);
             } else {
-                pull_in_one_space(geometry, block.rows, [projected, slopes], contest, &mut buffers[0], sums);
+                pull_in_one_space(geometry, block.rows, [projected, slopes], contest, per_row, sums);
             }
         }
         Ok(Score { cost, accuracy })
@@ -107,6 +111,7 @@ impl<T: Float> Method<T> for Manual {
         for (total, part) in [
             (&mut total.pulls, &mut part.pulls),
             (&mut total.metric, &mut part.metric),
+            (&mut total.turned, &mut part.turned),
             (&mut total.rest, &mut part.rest),
         ] {
             add_scaled(room(total, part.len()), T::of(1.0), part);
@@ -117,7 +122,7 @@ impl<T: Float> Method<T> for Manual {
 
     fn finish(&self, geometry: &Geometry<T>, total: &mut Sums<T>, gradient: &mut [f64]) {
         total.write(geometry, gradient);
-        [&mut total.pulls, &mut total.metric, &mut total.rest].into_iter().for_each(Vec::clear);
+        [&mut total.pulls, &mut total.metric, &mut total.turned, &mut total.rest].into_iter().for_each(Vec::clear);
         total.temperature = 0.0;
     }
 }
@@ -190,12 +195,12 @@ fn pull_in_one_space<T: Float>(
     block: Block<T>,
     [projected, slopes]: [&[T]; 2],
     contest: &Contest<T>,
-    buffer: &mut Vec<T>,
+    buffer: &mut Aligned<T>,
     sums: &mut Sums<T>,
 ) {
     let (network, isa) = (&geometry.network, Isa::best());
     let (points, width, projects) = (geometry.points(), geometry.point_width(), geometry.projects(block));
-    let per_row = room(buffer, if projects || block.gaps { projected.len() } else { 0 });
+    let per_row = buffer.resized(if projects || block.gaps { projected.len() } else { 0 });
     per_row.fill(T::ZERO);
     for (indices, coefficients) in contest.indices.iter().zip(&contest.distances) {
         let (rows, extra) = if block.gaps {
@@ -225,7 +230,11 @@ fn pull_in_one_space<T: Float>(
         };
         transfer(isa, onto_bias, per_row, room(&mut sums.rest, width));
     }
-    if projects {
+    // With the short side along the vectors, the block is read once and the rest stays in the first cache.
+    if projects && width % 16 == 0 && network.features >= 4 * width {
+        let features = Strided::rows(block.values, network.features).transposed();
+        matmul(isa, room(&mut sums.turned, network.metric_size()), Write::Add, features, per_row);
+    } else if projects {
         matmul(
             isa,
             room(&mut sums.metric, network.metric_size()),
@@ -315,6 +324,9 @@ impl<T: Float> Sums<T> {
             gradient[offset..].iter_mut().zip(values).for_each(|(entry, value)| *entry += factor * value.wide());
         };
         let metric_offset = network.metric_range().start;
+        if !self.turned.is_empty() {
+            add_scaled(room(&mut self.metric, size), T::of(1.0), &transposed(&self.turned, [n, network.rank()]));
+        }
         match network.metric {
             Metric::None => add(0, -2.0, &self.pulls),
             Metric::Layer { .. } => {

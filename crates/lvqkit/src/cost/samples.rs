@@ -1,11 +1,13 @@
 //! Labelled rows in the model's units, held in the working precision.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering};
 
-use crate::Result;
 use crate::float::Float;
-use crate::preprocess::{Gaps, Moments};
+use crate::preprocess::{Gaps, Moments, Preprocess};
 use crate::search::Block;
+use crate::threads::Threads;
+use crate::{Result, Rows};
 
 /// Complete rows come first, so that they never pay for the others' gaps.
 #[derive(Clone, Debug)]
@@ -38,43 +40,44 @@ impl<T> Default for Gathered<T> {
 }
 
 impl<T: Float> Samples<T> {
-    /// Takes these rows with their weights, as `read` gives them and as seen from `centre`, but none that has gaps only.
+    /// Takes these rows as seen from `centre`, but none that has gaps only. `about` gives a row's class and weight.
     pub fn collect(
-        (rows, weights): (&[usize], &[f64]),
-        labels: &[u32],
-        centre: &[f64],
-        mut read: impl FnMut(usize, &mut [f64]) -> Result<Gaps>,
+        (data, names): (Rows, &[String]),
+        rows: &[u32],
+        about: impl Fn(usize) -> (u32, f64),
+        (preprocess, centre): (&Preprocess, &[f64]),
+        threads: &Threads,
     ) -> Result<Self> {
-        let width = centre.len();
-        let (mut values, mut row, mut taken, mut later) =
-            (Vec::with_capacity(rows.len() * width), vec![0.0; width], Vec::new(), Vec::new());
-        for (at, &origin) in rows.iter().enumerate() {
-            match read(origin, &mut row)? {
-                Gaps::None => {
-                    values.extend(row.iter().zip(centre).map(|(value, centre)| T::of(value - centre)));
-                    taken.push(at as u32);
+        let (width, is_plain) = (centre.len(), AtomicBool::new(true));
+        let (mut values, part) = (vec![T::ZERO; rows.len() * width], (1usize << 18).div_ceil(width));
+        threads.for_each(values.chunks_mut(part * width).zip(rows.chunks(part)), |(out, rows)| {
+            let rows = rows.iter().map(|&row| row as usize);
+            let is_read = is_plain.load(Ordering::Relaxed) && preprocess.read_plain(data, rows, centre, out);
+            is_plain.fetch_and(is_read, Ordering::Relaxed);
+        });
+        let (mut origins, mut complete) = (rows.to_vec(), rows.len());
+        if !is_plain.into_inner() {
+            values.clear();
+            let (mut cells, mut later) = (vec![0.0; width], Vec::new());
+            let mut take = |row: u32, wanted: Gaps, origins: &mut Vec<u32>| -> Result<Gaps> {
+                let gaps = preprocess.read(data, row as usize, &mut cells, names)?;
+                if gaps == wanted {
+                    values.extend(cells.iter().zip(centre).map(|(value, centre)| T::of(value - centre)));
+                    origins.push(row);
                 }
-                Gaps::Some => later.push(at as u32),
-                Gaps::Only => {}
+                Ok(gaps)
+            };
+            origins.clear();
+            for &row in rows {
+                later.extend((take(row, Gaps::None, &mut origins)? == Gaps::Some).then_some(row));
             }
+            complete = origins.len();
+            later.into_iter().try_for_each(|row| take(row, Gaps::Some, &mut origins).map(drop))?;
         }
-        let complete = taken.len();
-        for at in later {
-            read(rows[at as usize], &mut row)?;
-            values.extend(row.iter().zip(centre).map(|(value, centre)| T::of(value - centre)));
-            taken.push(at);
-        }
-        let mean = taken.iter().map(|&at| weights[at as usize]).sum::<f64>() / taken.len() as f64;
-        let weights = taken.iter().map(|&at| T::of(weights[at as usize] / mean)).collect();
-        taken.iter_mut().for_each(|at| *at = rows[*at as usize] as u32);
-        Ok(Self {
-            values,
-            width,
-            labels: taken.iter().map(|&row| labels[row as usize]).collect(),
-            weights,
-            origins: taken,
-            complete,
-        })
+        let about = || origins.iter().map(|&row| about(row as usize));
+        let mean = about().map(|(_, weight)| weight).sum::<f64>() / origins.len() as f64;
+        let (labels, weights) = about().map(|(label, weight)| (label, T::of(weight / mean))).unzip();
+        Ok(Self { values, width, labels, weights, origins, complete })
     }
 
     pub fn len(&self) -> usize {
@@ -89,11 +92,31 @@ impl<T: Float> Samples<T> {
         &self.values[at * self.width..][..self.width]
     }
 
-    pub fn moments(&self, rows: &[usize]) -> Result<Moments> {
-        Moments::of(rows.len(), self.width, |at, out| {
-            out.iter_mut().zip(self.row(rows[at])).for_each(|(out, x)| *out = x.wide());
-            Ok(self.weights[rows[at]].wide())
-        })
+    pub fn moments(&self, rows: &[u32]) -> Result<Moments> {
+        Moments::of(
+            [rows.len(), self.width],
+            &Threads::new(1),
+            #[inline(always)]
+            |at, out| {
+                out.iter_mut().zip(self.row(rows[at] as usize)).for_each(|(out, x)| *out = x.wide());
+                Ok(self.weights[rows[at] as usize].wide())
+            },
+        )
+    }
+
+    /// A copy of some rows, which must be in rising order. Their weights stay as they are.
+    pub fn picked(&self, rows: &[usize]) -> Self {
+        fn pick<V: Copy>(all: &[V], rows: &[usize]) -> Vec<V> {
+            rows.iter().map(|&at| all[at]).collect()
+        }
+        Self {
+            values: rows.iter().flat_map(|&at| self.row(at)).copied().collect(),
+            width: self.width,
+            labels: pick(&self.labels, rows),
+            weights: pick(&self.weights, rows),
+            origins: pick(&self.origins, rows),
+            complete: rows.partition_point(|&at| at < self.complete),
+        }
     }
 
     /// The same rows, none with gaps, times a matrix with one row for each feature.

@@ -181,6 +181,7 @@ impl<'a, 'rows> Comparison<'a, 'rows> {
     }
 
     /// Each method's time as the model grows: with every prototype, and what it owns, once, twice, and up to 32 times.
+    #[doc(hidden)]
     pub fn growth(&self, methods: &[GradientMethod]) -> Result<Vec<Timing>> {
         let mut timings = Vec::new();
         for copies in

@@ -60,11 +60,10 @@ impl Model {
     pub(crate) fn samples<T: Float>(&self, data: &Dataset) -> Result<Arc<Samples<T>>> {
         self.check_width(data.rows)?;
         let (centre, labels) = (self.network.centre(&self.parameters), data.labels_among(&self.classes)?);
-        let (rows, weights): (Vec<usize>, Vec<f64>) =
-            (0..labels.len()).map(|row| (row, data.weight(row))).filter(|&(_, weight)| weight > 0.0).unzip();
-        let samples = Samples::collect((&rows, &weights), &labels, &centre, |row, values| {
-            self.preprocess.read(data.rows, row, values, &self.features)
-        })?;
+        let rows: Vec<u32> = (0..labels.len() as u32).filter(|&row| data.weight(row as usize) > 0.0).collect();
+        let (about, threads) = (|row: usize| (labels[row], data.weight(row)), Threads::new(self.threads));
+        let samples =
+            Samples::collect((data.rows, &self.features), &rows, about, (&self.preprocess, &centre), &threads)?;
         if samples.len() == 0 {
             return Err(Error::data("no labelled row has a value for any feature"));
         }

@@ -78,6 +78,7 @@ impl Contents {
         let (kind, is_layered, is_margin) =
             (self.model, self.model == ModelKind::Mln, self.cost != Some(Cost::Likelihood));
         let (has_omega, is_log) = (kind.is_matrix() || is_layered, self.transform == Some(Transform::Log));
+        let is_asinh = self.transform == Some(Transform::Asinh);
         // The key, whether it is there, whether it must be, and whether it may be.
         let keys = [
             ("relevances", self.relevances.is_some(), kind.is_diagonal(), kind.is_diagonal()),
@@ -91,6 +92,7 @@ impl Contents {
             ("activation", self.activation.is_some(), is_margin && !kind.is_kohonen(), true),
             ("steepness", self.steepness.is_some(), is_margin && !kind.is_kohonen(), true),
             ("log_floor", self.log_floor.is_some(), is_log, is_log),
+            ("asinh", self.asinh.is_some(), is_asinh, is_asinh),
         ];
         for (key, is_there, must, may) in keys {
             ensure(is_there || !must, key, &format!("is missing; this {kind} model needs it"))?;
@@ -231,6 +233,8 @@ impl Contents {
         let vectors = [
             ("scaling.offset", scaling.map(|scaling| &scaling.offset), false),
             ("scaling.scale", scaling.map(|scaling| &scaling.scale), true),
+            ("asinh.offset", self.asinh.as_ref().map(|bulk| &bulk.offset), false),
+            ("asinh.scale", self.asinh.as_ref().map(|bulk| &bulk.scale), true),
             ("log_floor", self.log_floor.as_ref(), true),
             ("fill", self.fill.as_ref(), false),
         ];
@@ -243,6 +247,7 @@ impl Contents {
         Ok(Preprocess {
             transform: self.transform,
             log_floor: self.log_floor.clone().unwrap_or_default(),
+            asinh: self.asinh.clone(),
             scaling: self.scaling.clone(),
             fill,
         })

@@ -39,6 +39,7 @@ fn leading(
 
 impl Model {
     /// The plane for these rows.
+    #[doc(hidden)]
     pub fn plane<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Plane> {
         let (mut scaled, n) = (self.scaled(rows.into())?, self.features.len());
         let mean = scaled.map_axis(Axis(0), |column| {
@@ -72,6 +73,7 @@ impl Model {
     }
 
     /// The model at some epochs of its fit, first to last, if the monitor was asked to [keep them](crate::Monitor::keep_replay).
+    #[doc(hidden)]
     pub fn replay(&self) -> Vec<(usize, Self)> {
         let bare = Self { replay: Vec::new(), training: None, calibration: None, ..self.clone() };
         self.replay

@@ -112,12 +112,12 @@ impl Decider<'_> {
 }
 
 impl Model {
-    pub(crate) fn decide(&self, rows: Rows, chosen: Option<&[usize]>) -> Result<Vec<Decision>> {
-        let mut decisions = vec![Decision::NONE; chosen.map_or(rows.count(), <[usize]>::len)];
+    pub(crate) fn decide(&self, rows: Rows, chosen: Option<&[u32]>) -> Result<Vec<Decision>> {
+        let mut decisions = vec![Decision::NONE; chosen.map_or(rows.count(), <[u32]>::len)];
         with_precision!(self.precision, T => {
             let prepared = Prepared::<T>::new(self)?;
             prepared.scan(rows, chosen, (&mut decisions, 1), |tile, places, out| {
-                places.zip(Decider(self).decide(&prepared.geometry, tile, &mut Vec::new())?).for_each(|(place, decision)| out[place] = decision);
+                places.iter().zip(Decider(self).decide(&prepared.geometry, tile, &mut Vec::new())?).for_each(|(&place, decision)| out[place] = decision);
                 Ok(())
             })?;
         });
@@ -150,7 +150,7 @@ impl Model {
         with_precision!(self.precision, T => {
             let prepared = Prepared::<T>::new(self)?;
             prepared.scan(rows, None, (&mut outputs, count + 3), |tile, places, out| {
-                for (lane, (place, decision)) in places.zip(decider.decide(&prepared.geometry, tile, &mut Vec::new())?).enumerate() {
+                for (lane, (&place, decision)) in places.iter().zip(decider.decide(&prepared.geometry, tile, &mut Vec::new())?).enumerate() {
                     let (probabilities, rest) = out[place * (count + 3)..][..count + 3].split_at_mut(count);
                     let class = decider.weigh(tile, lane, decision.winner as usize, probabilities);
                     let mut nearest = [f64::INFINITY; 2];
@@ -185,7 +185,7 @@ impl Model {
             let prepared = Prepared::<T>::new(self)?;
             prepared.scan(rows, None, (&mut distances, count), |tile, places, out| {
                 prepared.geometry.winners(tile, None, &mut Winners::default())?;
-                for (lane, place) in places.enumerate() {
+                for (lane, &place) in places.iter().enumerate() {
                     out[place * count..].iter_mut().zip(tile.distances).for_each(|(out, column)| *out = Real::wide(column.0[lane]));
                 }
                 Ok(())

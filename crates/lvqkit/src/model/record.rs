@@ -18,6 +18,8 @@ choice! {
         Patience = "patience",
         /// It was asked to stop.
         Interrupted = "interrupted",
+        /// One of Kohonen's rules ran away at its default rate.
+        Diverged = "diverged",
     }
 }
 

@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use lvqkit_kernel::TILE;
 
-use crate::float::Float;
-use crate::preprocess::Gaps;
+use crate::float::{Float, all_within};
+use crate::preprocess::{Gaps, LARGEST, Preprocess};
 use crate::search::{Block, Geometry, SearchScratch, Tile};
 use crate::threads::Threads;
 use crate::{Error, Model, Result, Rows};
@@ -16,6 +16,8 @@ pub(crate) struct Prepared<'m, T> {
     pub model: &'m Model,
     pub geometry: Geometry<T>,
     pub centre: Vec<f64>,
+    /// Whether complete rows are in the model's units as they are.
+    keeps_rows: bool,
 }
 
 /// Rows in the model's units: the complete ones and those with gaps, each with its place among the rows asked for.
@@ -57,23 +59,35 @@ impl<'m, T: Float> Prepared<'m, T> {
     pub fn new(model: &'m Model) -> Result<Self> {
         let (mut geometry, centre) = (Geometry::new(&model.network)?, model.network.centre(&model.parameters));
         geometry.set(&model.network.shifted(&model.parameters, &centre), true, &Threads::new(1));
-        Ok(Self { model, geometry, centre })
+        let Preprocess { transform, scaling, .. } = &model.preprocess;
+        let keeps_rows = transform.is_none() && scaling.is_none() && centre.iter().all(|&entry| entry == 0.0);
+        Ok(Self { model, geometry, centre, keeps_rows })
     }
 
     /// Reads `rows[chosen[place]]`, or `rows[place]`, for each of the places. A row of gaps only is passed over.
-    pub fn load(&self, rows: Rows, chosen: Option<&[usize]>, places: Range<usize>, out: &mut Loaded<T>) -> Result<()> {
+    pub fn load(&self, rows: Rows, chosen: Option<&[u32]>, places: Range<usize>, out: &mut Loaded<T>) -> Result<()> {
         let Model { features, preprocess, .. } = self.model;
         self.model.check_width(rows)?;
         out.row.resize(features.len(), 0.0);
-        out.values.iter_mut().for_each(Vec::clear);
         out.places.iter_mut().for_each(Vec::clear);
+        out.values[0].resize(places.len() * features.len(), T::ZERO);
+        let origins = places.clone().map(|place| chosen.map_or(place, |chosen| chosen[place] as usize));
+        if preprocess.read_plain(rows, origins, &self.centre, &mut out.values[0]) {
+            out.places[0].extend(places);
+            return Ok(());
+        }
+        out.values.iter_mut().for_each(Vec::clear);
         for place in places {
-            let kind =
-                match preprocess.read(rows, chosen.map_or(place, |chosen| chosen[place]), &mut out.row, features)? {
-                    Gaps::None => 0,
-                    Gaps::Some => 1,
-                    Gaps::Only => continue,
-                };
+            let kind = match preprocess.read(
+                rows,
+                chosen.map_or(place, |chosen| chosen[place] as usize),
+                &mut out.row,
+                features,
+            )? {
+                Gaps::None => 0,
+                Gaps::Some => 1,
+                Gaps::Only => continue,
+            };
             out.values[kind].extend(out.row.iter().zip(&self.centre).map(|(value, centre)| T::of(value - centre)));
             out.places[kind].push(place);
         }
@@ -84,21 +98,38 @@ impl<'m, T: Float> Prepared<'m, T> {
     pub fn visit(
         &self,
         rows: Rows,
-        chosen: Option<&[usize]>,
+        chosen: Option<&[u32]>,
         places: Range<usize>,
         scratch: &mut Scratch<T>,
         mut visit: impl FnMut(Tile<T>, &[usize]) -> Result<()>,
     ) -> Result<()> {
-        const BLOCK: usize = 3 * TILE;
+        const BLOCK: usize = 2 * TILE;
+        self.model.check_width(rows)?;
+        let Scratch { loaded, projected, search } = scratch;
+        let origin = |place: usize| chosen.map_or(place, |chosen| chosen[place] as usize);
+        let (n, mut unchanged) = (rows.width(), T::borrow_rows(rows).filter(|_| self.keeps_rows));
         for start in places.clone().step_by(BLOCK) {
-            self.load(rows, chosen, start..places.end.min(start + BLOCK), &mut scratch.loaded)?;
-            for (block, places) in scratch.loaded.blocks() {
-                let projected = self.geometry.project(block, &mut scratch.projected, None);
-                let measured = self.geometry.for_each_tile(block, projected, &mut scratch.search, |tile| {
-                    visit(tile, &places[tile.first..][..tile.count])
-                });
-                measured
-                    .map_err(|error| error.map_row(|row| chosen.map_or(places[row], |chosen| chosen[places[row]])))?;
+            let (part, first) = (start..places.end.min(start + BLOCK), origin(start));
+            let mut measure = |block: Block<T>, projected: &[T], places: &[usize]| {
+                let each = |tile: Tile<T>| visit(tile, &places[tile.first..][..tile.count]);
+                let measured = self.geometry.for_each_tile(block, projected, search, each);
+                measured.map_err(|error| error.map_row(|row| origin(places[row])))
+            };
+            if let Some(cells) = unchanged.filter(|_| part.clone().map(origin).eq(first..first + part.len())) {
+                // The product fetches the rows while it works, so they are checked after it, in the cache.
+                let block = Block { values: &cells[first * n..][..part.len() * n], gaps: false };
+                let projected = self.geometry.project(block, projected, None);
+                if all_within(block.values, T::of(LARGEST.min(f32::MAX.into()))) {
+                    loaded.places[0].clear();
+                    loaded.places[0].extend(part);
+                    measure(block, projected, &loaded.places[0])?;
+                    continue;
+                }
+                unchanged = None;
+            }
+            self.load(rows, chosen, part, loaded)?;
+            for (block, places) in loaded.blocks() {
+                measure(block, self.geometry.project(block, projected, None), places)?;
             }
         }
         Ok(())
@@ -108,13 +139,13 @@ impl<'m, T: Float> Prepared<'m, T> {
     pub fn scan<O: Send>(
         &self,
         rows: Rows,
-        chosen: Option<&[usize]>,
+        chosen: Option<&[u32]>,
         (outputs, width): (&mut [O], usize),
-        visit: impl Fn(Tile<T>, &mut dyn Iterator<Item = usize>, &mut [O]) -> Result<()> + Sync,
+        visit: impl Fn(Tile<T>, &[usize], &mut [O]) -> Result<()> + Sync,
     ) -> Result<()> {
         self.model.check_width(rows)?;
         let task_rows =
-            (2_000_000 / (self.model.network.row_work() + 16 * rows.width())).next_multiple_of(3 * TILE).max(3 * TILE);
+            (1_000_000 / (self.model.network.row_work() + 16 * rows.width())).next_multiple_of(2 * TILE).max(8 * TILE);
         let mut outcomes: Vec<Result<()>> = outputs.chunks(task_rows * width).map(|_| Ok(())).collect();
         let tasks = outputs.chunks_mut(task_rows * width).zip(&mut outcomes).enumerate();
         Threads::new(self.model.threads).for_each_with(
@@ -124,7 +155,9 @@ impl<'m, T: Float> Prepared<'m, T> {
                 let first = task * task_rows;
                 let places = first..first + outputs.len() / width;
                 *outcome = self.visit(rows, chosen, places, scratch, |tile, places| {
-                    visit(tile, &mut places.iter().map(|place| place - first), outputs)
+                    let mut inside = [0; TILE];
+                    inside.iter_mut().zip(places).for_each(|(inside, place)| *inside = place - first);
+                    visit(tile, &inside[..places.len()], outputs)
                 });
             },
         );

@@ -89,6 +89,12 @@ impl Network {
             let n = graph.constant(self.prototype_width() as f64);
             return Ok(distance.formula.lower(graph, &[&[("x", x), ("w", w), ("n", n)], &params[..]].concat())?);
         }
+        if let Some(omega) = metric.filter(|_| self.has_own_matrices() && graph[x].stage == Stage::Rows) {
+            // As Ω x − Ω w, no adjoint has to be pulled back through Ω for each row.
+            let (row, images) = (graph.matmul(omega, x), graph.matmul(omega, w));
+            let projected = graph.sub(row, images);
+            return Ok(graph.dot(projected, projected));
+        }
         let difference = graph.sub(x, w);
         graph.slot = slots[1];
         Ok(match (self.metric, metric) {

@@ -129,6 +129,11 @@ impl Network {
         matches!(self.metric, Metric::Matrix { .. }) && self.metrics == 1
     }
 
+    /// Whether prototype k has matrix k.
+    pub fn has_own_matrices(&self) -> bool {
+        matches!(self.metric, Metric::Matrix { .. }) && self.prototype_metrics.iter().copied().eq(0..self.metrics)
+    }
+
     /// Whether moving rows and prototypes alike changes nothing.
     pub fn is_shift_invariant(&self) -> bool {
         self.distance.is_none() && !matches!(self.metric, Metric::Layer { .. })

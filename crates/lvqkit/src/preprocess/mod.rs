@@ -1,9 +1,18 @@
 //! Transforms and scaling: from the user's units to the model's, and back.
 
+mod moments;
+
+use lvqkit_kernel::Isa;
 use serde::{Deserialize, Serialize};
 
+pub(crate) use moments::{Moments, bulk};
+
 use crate::float::Float;
-use crate::{Error, Result, Rows, Scale, Transform};
+use crate::threads::Threads;
+use crate::{Dataset, Error, Result, Rows, Scale, Transform};
+
+/// The largest cell whose square can be held.
+pub(crate) const LARGEST: f64 = 1e150;
 
 /// A scaled value is (value − offset) / scale.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -13,11 +22,26 @@ pub(crate) struct Scaling {
     pub scale: Vec<f64>,
 }
 
+impl Scaling {
+    #[inline(always)]
+    fn apply(&self, values: &mut [f64]) {
+        let cells = values.iter_mut().zip(&self.offset).zip(&self.scale);
+        cells.for_each(|((value, offset), scale)| *value = (*value - offset) / scale);
+    }
+
+    fn undo(&self, values: &mut [f64]) {
+        let cells = values.iter_mut().zip(&self.offset).zip(&self.scale);
+        cells.for_each(|((value, offset), scale)| *value = *value * scale + offset);
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Preprocess {
     pub transform: Option<Transform>,
     /// What a zero becomes before the logarithm.
     pub log_floor: Vec<f64>,
+    /// The scaling inside `asinh`.
+    pub asinh: Option<Scaling>,
     pub scaling: Option<Scaling>,
     /// What a missing cell becomes after scaling, in the models that fill them.
     pub fill: Option<Vec<f64>>,
@@ -30,56 +54,6 @@ pub(crate) enum Gaps {
     Only,
 }
 
-/// Of each feature's present cells, weighted. A constant feature has exactly its value and no deviation.
-pub(crate) struct Moments {
-    pub low: Vec<f64>,
-    pub high: Vec<f64>,
-    pub mean: Vec<f64>,
-    pub deviation: Vec<f64>,
-}
-
-impl Moments {
-    /// `read` fills in a row and gives its weight.
-    pub fn of(count: usize, width: usize, mut read: impl FnMut(usize, &mut [f64]) -> Result<f64>) -> Result<Self> {
-        let mut values = vec![0.0; width];
-        let (mut low, mut high) = (vec![f64::INFINITY; width], vec![f64::NEG_INFINITY; width]);
-        for row in 0..count {
-            read(row, &mut values)?;
-            for ((low, high), &value) in low.iter_mut().zip(&mut high).zip(&values) {
-                *low = if value < *low { value } else { *low };
-                *high = if value > *high { value } else { *high };
-            }
-        }
-        for (low, high) in low.iter_mut().zip(&mut high).filter(|(low, _)| low.is_infinite()) {
-            (*low, *high) = (0.0, 0.0);
-        }
-        // Sums about the middle of the range, in units of the range, neither overflow nor cancel much.
-        let middle: Vec<f64> = low.iter().zip(&high).map(|(low, high)| low + (high - low) / 2.0).collect();
-        let unit: Vec<f64> = low
-            .iter()
-            .zip(&high)
-            .map(|(low, high)| (high - low).max(f64::MIN_POSITIVE).log2().floor().exp2())
-            .collect();
-        let inverse: Vec<f64> = unit.iter().map(|unit| 1.0 / unit).collect();
-        let [mut total, mut sum, mut squares] = [(); 3].map(|()| vec![0.0; width]);
-        for row in 0..count {
-            let weight = read(row, &mut values)?;
-            for j in 0..width {
-                let (weight, value) =
-                    if values[j].is_nan() { (0.0, 0.0) } else { (weight, (values[j] - middle[j]) * inverse[j]) };
-                total[j] += weight;
-                sum[j] += weight * value;
-                squares[j] += weight * value * value;
-            }
-        }
-        let mean_of = |sums: &[f64], j: usize| if total[j] > 0.0 { sums[j] / total[j] } else { 0.0 };
-        let mean = (0..width).map(|j| middle[j] + unit[j] * mean_of(&sum, j)).collect();
-        let deviation =
-            (0..width).map(|j| unit[j] * (mean_of(&squares, j) - mean_of(&sum, j).powi(2)).max(0.0).sqrt()).collect();
-        Ok(Self { low, high, mean, deviation })
-    }
-}
-
 /// A row's mean and standard deviation, over its present cells; 1 for a deviation of 0.
 fn row_moments(values: &[f64]) -> [f64; 2] {
     let present = || values.iter().filter(|value| !value.is_nan());
@@ -90,54 +64,110 @@ fn row_moments(values: &[f64]) -> [f64; 2] {
 }
 
 impl Preprocess {
-    /// Learns from these rows, each with its weight.
-    pub fn fit(
-        transform: Option<Transform>,
-        scale: Scale,
-        data: Rows,
-        (rows, weights): (&[usize], &[f64]),
-        names: &[String],
-    ) -> Result<Self> {
-        let mut fitted = Self { transform, ..Self::default() };
+    /// Learns the transform's numbers from these rows. Class weights have no say in them.
+    pub fn transforming(transform: Option<Transform>, data: &Dataset, rows: &[u32]) -> Self {
+        let (mut fitted, n) = (Self { transform, ..Self::default() }, data.rows.width());
         if transform == Some(Transform::Log) {
-            let (mut smallest, mut values) = (vec![f64::INFINITY; names.len()], vec![0.0; names.len()]);
+            let (mut smallest, mut values) = (vec![f64::INFINITY; n], vec![0.0; n]);
             for &row in rows {
-                data.read(row, &mut values);
-                smallest
-                    .iter_mut()
-                    .zip(&values)
-                    .filter(|(_, value)| **value > 0.0)
-                    .for_each(|(smallest, value)| *smallest = smallest.min(*value));
+                data.rows.read(row as usize, &mut values);
+                let positive = smallest.iter_mut().zip(&values).filter(|(_, value)| **value > 0.0);
+                positive.for_each(|(smallest, value)| *smallest = smallest.min(*value));
             }
-            fitted.log_floor = smallest
-                .iter()
-                .map(|&value| if value.is_finite() { (value / 2.0).max(f64::MIN_POSITIVE) } else { 1.0 })
-                .collect();
+            let floor = |value: f64| if value.is_finite() { (value / 2.0).max(f64::MIN_POSITIVE) } else { 1.0 };
+            fitted.log_floor = smallest.into_iter().map(floor).collect();
         }
-        if scale != Scale::None {
-            let read = |at: usize, values: &mut [f64]| fitted.read(data, rows[at], values, names).map(|_| weights[at]);
-            let Moments { low, high, mean, deviation } = Moments::of(rows.len(), names.len(), read)?;
-            let (offset, spread) = match scale {
-                Scale::Minmax => (low.clone(), high.iter().zip(&low).map(|(high, low)| high - low).collect()),
-                _ => (mean, deviation),
-            };
-            fitted.scaling = Some(Scaling {
-                offset,
-                scale: spread.iter().map(|&spread| if spread > 0.0 { spread } else { 1.0 }).collect(),
-            });
+        fitted.asinh = (transform == Some(Transform::Asinh)).then(|| bulk(data.rows, rows, |row| data.weight(row)));
+        fitted
+    }
+
+    /// The moments of these rows in the model's units.
+    pub fn moments(
+        &self,
+        (data, names): (Rows, &[String]),
+        rows: &[u32],
+        weight: impl Fn(usize) -> f64 + Sync,
+        threads: &Threads,
+    ) -> Result<Moments> {
+        Moments::of(
+            [rows.len(), names.len()],
+            threads,
+            #[inline(always)]
+            |at, values| {
+                let row = rows[at] as usize;
+                data.read(row, values);
+                self.apply(values, names).map(|_| weight(row)).map_err(|error| error.at_row(row))
+            },
+        )
+    }
+
+    /// Learns the scaling from the moments of the transformed rows, and returns those of the scaled ones.
+    pub fn scale_by(&mut self, scale: Scale, moments: Moments) -> Moments {
+        let Moments { low, high, mean, deviation } = &moments;
+        let (offset, spread) = match scale {
+            Scale::None => return moments,
+            Scale::Minmax => (low.clone(), high.iter().zip(low).map(|(high, low)| high - low).collect()),
+            Scale::Zscore => (mean.clone(), deviation.clone()),
+        };
+        let scale = spread.iter().map(|&spread| if spread > 0.0 { spread } else { 1.0 }).collect();
+        moments.scaled(self.scaling.insert(Scaling { offset, scale }))
+    }
+
+    /// Reads rows in the model's units and as seen from `centre`, in one pass. It gives up, for
+    /// [`read`](Self::read) to take over, on a transform, a gap, a fault or rows that lie apart.
+    pub fn read_plain<T: Float>(
+        &self,
+        data: Rows,
+        rows: impl Iterator<Item = usize>,
+        centre: &[f64],
+        out: &mut [T],
+    ) -> bool {
+        match (self.transform, data.as_f32(), data.as_f64()) {
+            (None, Some(cells), _) => self.convert(cells, rows, centre, out),
+            (None, _, Some(cells)) => self.convert(cells, rows, centre, out),
+            _ => false,
         }
-        Ok(fitted)
+    }
+
+    fn convert<S: Float, T: Float>(
+        &self,
+        cells: &[S],
+        rows: impl Iterator<Item = usize>,
+        centre: &[f64],
+        out: &mut [T],
+    ) -> bool {
+        let n = centre.len();
+        Isa::best().vectorize(
+            #[inline(always)]
+            || {
+                let mut is_plain = true;
+                for (row, out) in rows.zip(out.chunks_exact_mut(n)) {
+                    let cells = out.iter_mut().zip(&cells[row * n..][..n]).zip(centre);
+                    if let Some(Scaling { offset, scale }) = &self.scaling {
+                        for ((((out, cell), centre), offset), scale) in cells.zip(offset).zip(scale) {
+                            is_plain &= cell.wide().abs() <= LARGEST;
+                            *out = T::of((cell.wide() - offset) / scale - centre);
+                        }
+                    } else {
+                        for ((out, cell), centre) in cells {
+                            is_plain &= cell.wide().abs() <= LARGEST;
+                            *out = T::of(cell.wide() - centre);
+                        }
+                    }
+                }
+                is_plain
+            },
+        )
     }
 
     /// Reads one row in the model's units.
     #[inline]
     pub fn read(&self, data: Rows, row: usize, values: &mut [f64], names: &[String]) -> Result<Gaps> {
-        let mut gaps = Ok(Gaps::None);
-        <f64 as lvqkit_diff::graph::Element>::vectorize(
+        let gaps = Isa::best().vectorize(
             #[inline(always)]
             || {
                 data.read(row, values);
-                gaps = self.apply(values, names);
+                self.apply(values, names)
             },
         );
         gaps.map_err(|error| error.at_row(row))
@@ -145,7 +175,6 @@ impl Preprocess {
 
     #[inline(always)]
     pub fn apply(&self, values: &mut [f64], names: &[String]) -> Result<Gaps> {
-        const LARGEST: f64 = 1e150;
         let mut gaps = Gaps::None;
         if !values.iter().fold(true, |ordinary, value| ordinary & (value.abs() <= LARGEST)) {
             if let Some(j) = values.iter().position(|value| value.abs() > LARGEST) {
@@ -160,6 +189,10 @@ impl Preprocess {
                 let [mean, deviation] = row_moments(values);
                 values.iter_mut().for_each(|value| *value = (*value - mean) / deviation);
             }
+            Some(Transform::Asinh) => {
+                self.asinh.iter().for_each(|bulk| bulk.apply(values));
+                values.iter_mut().for_each(|value| *value = value.clamp(-LARGEST, LARGEST).asinh());
+            }
             Some(Transform::Log) => {
                 if let Some(j) = values.iter().position(|&value| value < 0.0) {
                     let message = format!("{:?} is {}, which has no logarithm", names[j], values[j]);
@@ -171,12 +204,8 @@ impl Preprocess {
                     .for_each(|(value, &floor)| *value = if *value == 0.0 { floor } else { *value }.ln());
             }
         }
-        if let Some(Scaling { offset, scale }) = &self.scaling {
-            values
-                .iter_mut()
-                .zip(offset)
-                .zip(scale)
-                .for_each(|((value, offset), scale)| *value = (*value - offset) / scale);
+        if let Some(scaling) = &self.scaling {
+            scaling.apply(values);
         }
         if let (Gaps::Some, Some(fill)) = (gaps, &self.fill) {
             values.iter_mut().zip(fill).filter(|(value, _)| value.is_gap()).for_each(|(value, &fill)| *value = fill);
@@ -187,15 +216,13 @@ impl Preprocess {
 
     /// Back to the user's units. A standardised row gets the level and spread of `like`, or stays standardised.
     pub fn undo(&self, values: &mut [f64], like: Option<&[f64]>) {
-        if let Some(Scaling { offset, scale }) = &self.scaling {
-            values
-                .iter_mut()
-                .zip(offset)
-                .zip(scale)
-                .for_each(|((value, offset), scale)| *value = *value * scale + offset);
-        }
+        self.scaling.iter().for_each(|scaling| scaling.undo(values));
         match (self.transform, like.map(row_moments)) {
             (Some(Transform::Log), _) => values.iter_mut().for_each(|value| *value = value.exp()),
+            (Some(Transform::Asinh), _) => {
+                values.iter_mut().for_each(|value| *value = value.sinh());
+                self.asinh.iter().for_each(|bulk| bulk.undo(values));
+            }
             (Some(Transform::Snv), Some([mean, deviation])) => {
                 values.iter_mut().for_each(|value| *value = *value * deviation + mean)
             }

@@ -4,10 +4,10 @@ mod formula;
 mod local;
 
 use lvqkit_kernel::{
-    ClassRun, Column, Isa, Strided, TILE, Term, Winners, Write, class_runs, matmul, pair_sums, transpose,
+    Aligned, ClassRun, Column, Isa, Strided, TILE, Term, Winners, Write, class_runs, matmul, pair_sums, transpose,
 };
 
-use crate::float::{Float, add_scaled, dot, product, room, transposed};
+use crate::float::{Float, add_scaled, dot, product, room, transpose_into};
 use crate::network::{Metric, Network};
 use crate::threads::Threads;
 use crate::{Error, ErrorKind, LayerActivation, Result};
@@ -27,7 +27,7 @@ pub(crate) struct Geometry<T> {
     pub network: Network,
     pub parameters: Vec<T>,
     /// Each Ωᵀ.
-    pub turned: Vec<T>,
+    pub turned: Aligned<T>,
     /// The prototypes under a shared Ω; else empty, and they count as they are.
     projected: Vec<T>,
     /// Each prototype's relevances.
@@ -79,7 +79,7 @@ impl<T: Float> Geometry<T> {
         Ok(Self {
             network: network.clone(),
             parameters: Vec::new(),
-            turned: Vec::new(),
+            turned: Aligned::default(),
             projected: Vec::new(),
             weights: Vec::new(),
             factors: Factors::default(),
@@ -101,7 +101,9 @@ impl<T: Float> Geometry<T> {
                 self.weights.clear();
                 network.prototype_metrics.iter().for_each(|&metric| self.weights.extend(&metrics[metric * n..][..n]));
             }
-            Metric::Layer { rank, .. } | Metric::Matrix { rank } => self.turned = transposed(metrics, [rank, n]),
+            Metric::Layer { rank, .. } | Metric::Matrix { rank } => {
+                transpose_into(metrics, [rank, n], self.turned.resized(metrics.len()))
+            }
         }
         if network.has_shared_matrix() {
             self.projected = product(prototypes, n, &self.turned);

@@ -9,7 +9,7 @@ use super::objective::Problem;
 use super::optimizer::{Layout, Stepper, stepper};
 use super::plan::Pace;
 use super::{Plan, Table, forecast};
-use crate::cost::{Rule, cost_function};
+use crate::cost::{CostFunction, Rule, cost_function};
 use crate::float::{Float, add_scaled, narrow, product, transposed};
 use crate::network::{Metric, Network};
 use crate::random::{Purpose, Random};
@@ -25,10 +25,13 @@ pub(super) fn descend<T: Float>(
     threads: &Arc<Threads>,
     monitor: &mut Monitor,
 ) -> Result<Run> {
-    let has_gaps = table.samples.has_gaps() || table.held_out.as_ref().is_some_and(|rows| rows.has_gaps());
     // Gaps and disturbances refer to the features' own axes. Without them the whole problem can move
-    // into the basis, which for far more features than rows is far smaller.
-    let Some(basis) = basis.filter(|_| !has_gaps && plan.disturbance.is_none()) else {
+    // into the basis, which for far more features than rows is far smaller. It takes a copy of the rows.
+    let pays = |basis: &&[f64]| {
+        let dimension = basis.len() / network.features;
+        table.samples.len() * dimension <= 1 << 21 || 4 * dimension <= network.features
+    };
+    let Some(basis) = basis.filter(pays).filter(|_| !table.has_gaps() && plan.disturbance.is_none()) else {
         return optimise((plan, pace), table, (network, start), basis, threads, monitor);
     };
     let (n, end) = (network.features, network.metric_range().end);
@@ -69,36 +72,61 @@ fn optimise<T: Float>(
         forecast::announce(method, start.len(), seconds, monitor)?;
     }
 
-    // Plain descent and Kohonen's rules work in the model's own numbers. The others get prototypes in
-    // units of the rows' spread, so that their defaults suit unscaled features too.
-    let is_plain = matches!(plan.optimizer, None | Some(Optimizer::Sgd));
-    let unit = if is_plain { 1.0 } else { table.spread.log2().round().exp2() };
-    let chart = Chart::new(network, basis, unit);
-    let position = chart.free(start);
-
-    let largest = |values: &[f64]| values.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
-    let freedom = if let Metric::Layer { .. } = network.metric { 1e4 } else { 50.0 };
-    let limits = Limits {
-        epochs: pace.epochs,
-        patience: plan.given.patience.unwrap_or(20),
-        keeps_best: plan.optimizer == Some(Optimizer::Waypoint),
-        reach: plan.has_rate().then(|| freedom * table.reach.max(largest(&start[network.prototype_range()])) / unit),
-    };
-    let layout = Layout { size: position.len(), prototypes: network.prototype_range().end, metrics: network.metrics };
-    let mut stepper: Box<dyn Stepper> = match plan.optimizer {
-        Some(optimizer) => stepper(
-            optimizer,
-            pace,
-            plan.given.momentum.unwrap_or(0.0),
-            &layout,
-            Random::new(plan.seed, Purpose::Order, 0),
-        ),
-        None => Box::new(Kohonen::new(plan, network, table.samples.clone(), pace, monitor.stop)),
-    };
     let held_out =
         table.held_out.clone().map(|rows| cost_function(network, rows, quickest, threads.clone())).transpose()?;
-    let mut problem = Problem::new(plan, network, chart, (training, held_out), threads, monitor.stop);
-    let mut run = epochs::run(&mut problem, stepper.as_mut(), position, &limits, monitor)?;
-    run.positions().for_each(|position| problem.chart.store(&std::mem::take(position), position));
-    Ok(run)
+    let stop = monitor.stop;
+    let kohonen = || Box::new(Kohonen::new(plan, network, table.samples.clone(), pace, stop)) as Box<dyn Stepper>;
+    let (costs, own_rule) = ((training, held_out), plan.optimizer.is_none().then(kohonen));
+    Descent { plan, pace, network, basis, spread: table.spread, reach: table.reach, threads }
+        .run(start, costs, own_rule, monitor)
+}
+
+/// What a descent needs to know, wherever its rows lie.
+pub(super) struct Descent<'a> {
+    pub plan: &'a Plan<'a>,
+    pub pace: Pace,
+    pub network: &'a Network,
+    pub basis: Option<&'a [f64]>,
+    /// As in [`Table`].
+    pub spread: f64,
+    pub reach: f64,
+    pub threads: &'a Threads,
+}
+
+impl Descent<'_> {
+    /// `costs` are those of the training rows and of the held-out ones. `own_rule` takes the optimizer's place.
+    pub fn run(
+        self,
+        start: &[f64],
+        costs: (Box<dyn CostFunction>, Option<Box<dyn CostFunction>>),
+        own_rule: Option<Box<dyn Stepper + '_>>,
+        monitor: &mut Monitor,
+    ) -> Result<Run> {
+        let Self { plan, pace, network, basis, spread, reach, threads } = self;
+        // Plain descent and Kohonen's rules work in the model's own numbers. The others get prototypes in
+        // units of the rows' spread, so that their defaults suit unscaled features too.
+        let optimizer = plan.optimizer.unwrap_or(Optimizer::Sgd);
+        let unit = if optimizer == Optimizer::Sgd { 1.0 } else { spread.log2().round().exp2() };
+        let chart = Chart::new(network, basis, unit);
+        let position = chart.free(start);
+
+        let farthest = start[network.prototype_range()].iter().fold(reach, |farthest, value| farthest.max(value.abs()));
+        let freedom = if let Metric::Layer { .. } = network.metric { 1e4 } else { 50.0 };
+        let limits = Limits {
+            epochs: pace.epochs,
+            patience: plan.given.patience.unwrap_or(20),
+            keeps_best: optimizer == Optimizer::Waypoint,
+            reach: plan.has_rate().then_some(freedom * farthest / unit),
+            // Kohonen's rules descend no cost, and can run away at any rate where the classes overlap.
+            forgives: plan.optimizer.is_none() && plan.given.learning_rate.is_none(),
+        };
+        let layout =
+            Layout { size: position.len(), prototypes: network.prototype_range().end, metrics: network.metrics };
+        let (momentum, random) = (plan.given.momentum.unwrap_or(0.0), Random::new(plan.seed, Purpose::Order, 0));
+        let mut stepper = own_rule.unwrap_or_else(|| stepper(optimizer, pace, momentum, &layout, random));
+        let mut problem = Problem::new((plan, pace.penalty), network, chart, costs, threads, monitor.stop);
+        let mut run = epochs::run(&mut problem, stepper.as_mut(), position, &limits, monitor)?;
+        run.positions().for_each(|position| problem.chart.store(&std::mem::take(position), position));
+        Ok(run)
+    }
 }

@@ -12,6 +12,8 @@ pub(super) struct Limits {
     pub keeps_best: bool,
     /// For optimizers with a learning rate: how large a free prototype's entry may become.
     pub reach: Option<f64>,
+    /// Whether a run that diverges ends with its best epoch, and not with an error.
+    pub forgives: bool,
 }
 
 pub(super) struct Run {
@@ -31,9 +33,17 @@ impl Run {
     }
 }
 
-fn diverged(epoch: usize, how: &str) -> Error {
-    Error::new(ErrorKind::Diverged, format!("training diverged by epoch {epoch}: {how}"))
-        .with_help("lower `learning_rate`")
+impl Limits {
+    fn diverged(&self, epoch: usize, how: &str, monitor: &mut Monitor) -> Result<Stop> {
+        let message = format!("training diverged by epoch {epoch}: {how}");
+        if !self.forgives {
+            return Err(Error::new(ErrorKind::Diverged, message).with_help("lower `learning_rate`"));
+        }
+        monitor.notice(&format!(
+            "{message}; the model is that of the best epoch, and a lower `learning_rate` may do better"
+        ));
+        Ok(Stop::Diverged)
+    }
 }
 
 pub(super) fn run(
@@ -46,7 +56,7 @@ pub(super) fn run(
     let (mut history, mut score) = (History::default(), problem.score(&position)?);
     let (mut best, mut lowest) = ((position.clone(), 0), f64::INFINITY);
     let (mut epoch, mut replay) = (0, Vec::new());
-    let stop = loop {
+    let mut stop = loop {
         let held_out = problem.held_out_score(&position)?;
         history.push(score, held_out);
         replay.extend((monitor.keeps_replay && usize::count_ones(epoch) <= 1).then(|| (epoch, position.clone())));
@@ -79,18 +89,18 @@ pub(super) fn run(
                     && limits.reach.is_some()
                     && problem.network.has_manual_gradient() =>
             {
-                return Err(diverged(epoch + 1, "the numbers are no longer finite"));
+                break limits.diverged(epoch + 1, "the numbers are no longer finite", monitor)?;
             }
             Err(error) => return Err(error),
         };
-        epoch += 1;
         // μ is bounded, so prototypes can fly off without any number becoming infinite.
         if limits
             .reach
             .is_some_and(|reach| position[problem.chart.prototypes()].iter().any(|entry| entry.abs() > reach))
         {
-            return Err(diverged(epoch, "the prototypes ran away from the rows"));
+            break limits.diverged(epoch + 1, "the prototypes ran away from the rows", monitor)?;
         }
+        epoch += 1;
     };
 
     if stop == Stop::Converged && epoch == 0 && score.accuracy < 0.9 {
@@ -98,20 +108,17 @@ pub(super) fn run(
     } else if limits.reach.is_none() && score.accuracy < history.accuracy[0] - 0.2 {
         monitor.notice("the accuracy fell as the cost did; `activation` must rise with mu");
     }
-    let (position, kept) = if limits.keeps_best || problem.held_out.is_some() || stop == Stop::Interrupted {
-        best
-    } else {
-        (position, epoch)
-    };
+    let keeps_best =
+        |stop| limits.keeps_best || problem.held_out.is_some() || matches!(stop, Stop::Interrupted | Stop::Diverged);
     let (first_cost, first_accuracy) = (history.cost[0], history.accuracy[0]);
-    let has_nothing_better = (kept == 0 || kept == epoch) && stop != Stop::Interrupted;
-    if limits.reach.is_some() && has_nothing_better && score.cost > first_cost && score.accuracy < first_accuracy - 0.2
+    let has_nothing_better = !keeps_best(stop) || best.1 == 0 || best.1 == epoch;
+    let has_fallen = score.cost > first_cost && score.accuracy < first_accuracy - 0.2;
+    if limits.reach.is_some() && has_nothing_better && has_fallen && !matches!(stop, Stop::Interrupted | Stop::Diverged)
     {
-        return Err(diverged(
-            epoch,
-            &format!("the accuracy fell from {:.0} % to {:.0} %", 100.0 * first_accuracy, 100.0 * score.accuracy),
-        ));
+        let how = format!("the accuracy fell from {:.0} % to {:.0} %", 100.0 * first_accuracy, 100.0 * score.accuracy);
+        stop = limits.diverged(epoch, &how, monitor)?;
     }
+    let (position, kept) = if keeps_best(stop) { best } else { (position, epoch) };
     replay.retain(|&(epoch, _)| epoch < kept);
     Ok(Run { position, kept, history, replay, stop })
 }

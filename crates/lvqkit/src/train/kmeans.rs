@@ -2,25 +2,39 @@
 
 use lvqkit_kernel::{Column, Isa, TILE, Term, Winners, class_runs, pair_sums, transpose, winners};
 
-use crate::float::add_scaled;
+use crate::float::{Float, add_scaled};
 use crate::random::Random;
 
 /// The prototypes move on anyway, so the centres need not settle fully.
 const ROUNDS: usize = 12;
 
-pub(super) fn kmeans(rows: &[f64], weights: &[f64], count: usize, random: &mut Random) -> Vec<f64> {
-    let (width, isa) = (rows.len() / weights.len(), Isa::best());
-    let mut tiles = vec![Column::default(); weights.len().div_ceil(TILE) * width];
-    tiles.chunks_mut(width).zip(rows.chunks(TILE * width)).for_each(|(tile, rows)| transpose(rows, tile));
+/// `read` fills in a row of this width.
+pub(super) fn kmeans<T: Float>(
+    (width, read): (usize, impl Fn(usize, &mut [T])),
+    weights: &[f64],
+    count: usize,
+    random: &mut Random,
+) -> Vec<f64> {
+    let (mut tiles, isa) = (vec![Column::default(); weights.len().div_ceil(TILE) * width], Isa::best());
+    let mut rows = vec![T::ZERO; TILE * width];
+    for (tile, first) in tiles.chunks_mut(width).zip((0..).step_by(TILE)) {
+        rows.chunks_mut(width).zip(first..weights.len()).for_each(|(row, at)| read(at, row));
+        transpose(&rows, tile);
+    }
+    let row = &mut rows[..width];
     let mut distances = vec![Column::default(); count];
 
-    let (mut centres, mut nearest, mut chances) = (Vec::new(), vec![f64::INFINITY; weights.len()], weights.to_vec());
+    let (mut centres, mut nearest, mut chances) =
+        (Vec::<T>::new(), vec![f64::INFINITY; weights.len()], weights.to_vec());
     for _ in 0..count {
-        let centre = &rows[random.weighted(&chances) * width..][..width];
-        centres.extend(centre);
+        read(random.weighted(&chances), row);
+        centres.extend(&*row);
         for (tile, nearest) in tiles.chunks(width).zip(nearest.chunks_mut(TILE)) {
-            pair_sums(isa, Term::Square, (tile, nearest.len()), centre, None, &mut distances[..1]);
-            nearest.iter_mut().zip(distances[0].0).for_each(|(nearest, distance)| *nearest = nearest.min(distance));
+            pair_sums(isa, Term::Square, (tile, nearest.len()), row, None, &mut distances[..1]);
+            nearest
+                .iter_mut()
+                .zip(distances[0].0)
+                .for_each(|(nearest, distance)| *nearest = nearest.min(distance.wide()));
         }
         chances
             .iter_mut()
@@ -39,16 +53,17 @@ pub(super) fn kmeans(rows: &[f64], weights: &[f64], count: usize, random: &mut R
         if round > 0 && owners == before {
             break;
         }
-        let (mut sums, mut totals) = (vec![0.0; centres.len()], vec![0.0; count]);
-        for ((row, &weight), &owner) in rows.chunks(width).zip(weights).zip(&owners) {
-            add_scaled(&mut sums[owner as usize * width..][..width], weight, row);
+        let (mut sums, mut totals) = (vec![T::ZERO; centres.len()], vec![0.0; count]);
+        for (at, (&weight, &owner)) in weights.iter().zip(&owners).enumerate() {
+            read(at, row);
+            add_scaled(&mut sums[owner as usize * width..][..width], T::of(weight), row);
             totals[owner as usize] += weight;
         }
         for ((centre, sum), &total) in
             centres.chunks_mut(width).zip(sums.chunks(width)).zip(&totals).filter(|&(_, &total)| total > 0.0)
         {
-            centre.iter_mut().zip(sum).for_each(|(entry, sum)| *entry = sum / total);
+            centre.iter_mut().zip(sum).for_each(|(entry, &sum)| *entry = sum / T::of(total));
         }
     }
-    centres
+    centres.into_iter().map(T::wide).collect()
 }

@@ -1,6 +1,8 @@
 //! Training: settings and rows in, a model out.
 
 mod chart;
+mod checks;
+mod defaults;
 mod descend;
 mod epochs;
 pub(crate) mod forecast;
@@ -10,12 +12,15 @@ mod monitor;
 mod objective;
 mod optimizer;
 mod plan;
+mod race;
 mod remote;
 mod select;
 mod selection;
 mod settings;
+mod shape;
 mod span;
 mod start;
+mod table;
 mod temperature;
 mod tune;
 
@@ -25,104 +30,15 @@ pub use forecast::duration;
 pub use monitor::{Monitor, Progress};
 pub use settings::{BatchSize, Lvq};
 
-use crate::cost::{Request, Rule, Samples, cost_function};
+use crate::cost::{Request, Rule, cost_function};
 use crate::float::{Float, dot, product, transposed, with_precision};
-use crate::model::Fingerprint;
-use crate::preprocess::{Moments, Preprocess};
+use crate::model::{Decision, Fingerprint};
 use crate::threads::Threads;
-use crate::{Dataset, Error, Model, ModelKind, Precision, Result, Scale, Training, listing};
+use crate::{Dataset, Error, Model, ModelKind, Result, Training, listing};
 use plan::Plan;
-use selection::{Part, Selection};
+use selection::Selection;
 use span::Span;
-
-/// The rows of a fit, in the model's units and as seen from `centre`.
-struct Table<T> {
-    samples: Arc<Samples<T>>,
-    held_out: Option<Arc<Samples<T>>>,
-    classes: Vec<String>,
-    class_sizes: Vec<f64>,
-    centre: Vec<f64>,
-    moments: Arc<Moments>,
-    /// The typical deviation of a feature.
-    spread: f64,
-    /// No row is farther from the centre than this.
-    reach: f64,
-}
-
-impl<T: Float> Table<T> {
-    /// Also gives a layer's preprocessing the means that fill its gaps.
-    fn new(
-        plan: &Plan,
-        data: &Dataset,
-        selection: &Selection,
-        preprocess: &mut Preprocess,
-        names: &[String],
-    ) -> Result<Self> {
-        let (Part { rows, weights }, n) = (&selection.training, names.len());
-        let mut moments = Moments::of(rows.len(), n, |at, values| {
-            preprocess.read(data.rows, rows[at], values, names).map(|_| weights[at])
-        })?;
-        let varying: Vec<f64> = moments.deviation.iter().copied().filter(|&deviation| deviation > 0.0).collect();
-        if varying.is_empty() && plan.given.start.is_none() {
-            return Err(Error::data("every feature is constant, so nothing tells the classes apart"));
-        }
-        let smallest = if plan.precision == Precision::F32 { 1e-15 } else { 1e-140 };
-        if !varying.is_empty() && varying.iter().all(|&deviation| deviation < smallest) {
-            return Err(Error::data("the features vary too little for their distances to be computed")
-                .with_help("scale them, with `scale` zscore"));
-        }
-        let has_formula = if plan.given.distance.is_some() {
-            plan.distance.is_some()
-        } else {
-            plan.kept().is_some_and(|kept| kept.distance.is_some())
-        };
-        let centre = if has_formula || plan.kind == ModelKind::Mln { vec![0.0; n] } else { moments.mean.clone() };
-        if plan.kind == ModelKind::Mln && preprocess.fill.is_none() {
-            preprocess.fill = Some(moments.mean.clone());
-        }
-        for values in [&mut moments.mean, &mut moments.low, &mut moments.high] {
-            values.iter_mut().zip(&centre).for_each(|(value, centre)| *value -= centre);
-        }
-        let collect = |part: &Part| {
-            Samples::collect(part.view(), &selection.labels, &centre, |row, values| {
-                preprocess.read(data.rows, row, values, names)
-            })
-            .map(Arc::new)
-        };
-        let spread = (varying.iter().map(|deviation| deviation * deviation).sum::<f64>() / varying.len() as f64).sqrt();
-        Ok(Self {
-            samples: collect(&selection.training)?,
-            held_out: (!selection.held_out.rows.is_empty()).then(|| collect(&selection.held_out)).transpose()?,
-            classes: selection.classes.clone(),
-            class_sizes: selection.class_sizes.clone(),
-            spread: if spread > 0.0 { spread } else { 1.0 },
-            reach: moments
-                .low
-                .iter()
-                .zip(&moments.high)
-                .map(|(low, high)| (low * low).max(high * high))
-                .sum::<f64>()
-                .sqrt(),
-            moments: Arc::new(moments),
-            centre,
-        })
-    }
-
-    /// The same rows in another basis.
-    fn times(&self, matrix: &[T]) -> Self {
-        let (classes, centre, moments) = (self.classes.clone(), self.centre.clone(), self.moments.clone());
-        let held_out = self.held_out.as_ref().map(|rows| Arc::new(rows.times(matrix)));
-        Self {
-            samples: Arc::new(self.samples.times(matrix)),
-            held_out,
-            classes,
-            class_sizes: self.class_sizes.clone(),
-            centre,
-            moments,
-            ..*self
-        }
-    }
-}
+use table::Table;
 
 fn fit(given: &Lvq, data: &Dataset, monitor: &mut Monitor) -> Result<Model> {
     given.check()?;
@@ -171,28 +87,26 @@ fn feature_names(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Result<V
 fn fit_in<T: Float>(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Result<Model> {
     let (given, features) = (plan.given, feature_names(plan, data, monitor)?);
     let threads = Arc::new(Threads::new(given.threads_or_default()));
+    let data = &data.reborrow();
     let selection = Selection::new(plan, data, monitor)?;
-    let mut preprocess = match &given.start {
-        Some(start) => start.preprocess.clone(),
-        None => Preprocess::fit(
-            given.transform,
-            given.scale.unwrap_or(Scale::Zscore),
-            data.rows,
-            selection.training.view(),
-            &features,
-        )?,
-    };
-    let table = Table::<T>::new(plan, data, &selection, &mut preprocess, &features)?;
-    let pace = plan.pace(table.samples.len());
+    let (table, preprocess) = Table::<T>::new(plan, (data, &features), &selection, &threads)?;
 
     let has_span = table.moments.deviation.iter().any(|&deviation| deviation > 0.0);
     let needs_span = if plan.kept().is_some() {
-        plan.kind.is_matrix() && pace.epochs > 0
+        plan.kind.is_matrix() && given.epochs != Some(0)
     } else {
         plan.kind.is_matrix() || plan.kind == ModelKind::Mln
     };
-    let span = (needs_span && has_span).then(|| Span::of(&table.samples, &table.moments, &threads)).transpose()?;
-    let (network, start) = start::start(plan, &table, span.as_ref(), &threads, monitor)?;
+    let span =
+        (needs_span && has_span).then(|| Span::of(&table.samples, &table.moments, plan.seed, &threads)).transpose()?;
+    let distinct_rows = |most: usize| {
+        let mut seen = foldhash::HashSet::default();
+        let hashes = data.rows.hashes(selection.training.iter().map(|&row| row as usize));
+        hashes.filter(|&hash| seen.insert(hash)).take(most).count()
+    };
+    let network = shape::network(plan, &table, span.as_ref(), distinct_rows, monitor)?;
+    let (network, start) = start::start(plan, network, &table, span.as_ref(), &threads)?;
+    let pace = plan.pace(table.samples.len(), &network);
     // A given matrix may reach outside the span of these rows, and must not lose what it has learned there.
     let holds_start = |basis: &Vec<f64>| {
         let (omega, n) = (&start[network.metric_range()], features.len());
@@ -235,31 +149,33 @@ fn fit_in<T: Float>(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Resul
     replay.extend(monitor.keeps_replay.then(|| (run.kept, parameters.clone())));
     drop(table);
 
-    let Selection { classes, labels, training, held_out, .. } = selection;
+    let (Selection { training, held_out, .. }, classes) = (&selection, selection.classes.clone());
     let mut model = Model::new(network, parameters, features, classes, preprocess).with_threads(threads.count());
     (model.temperature, model.columns, model.replay) = (temperature, data.columns.clone(), replay);
-    let decisions = model.decide(data.rows, Some(&[&training.rows[..], &held_out.rows].concat()))?;
-    let (trained, unseen) = decisions.split_at(training.rows.len());
-    let accuracy = |part: &Part, decisions: &[crate::model::Decision]| {
-        part.rows.iter().zip(decisions).filter(|&(&row, decision)| decision.class == labels[row]).count() as f64
-            / part.rows.len() as f64
+    let (trained, unseen) = (model.decide(data.rows, Some(training))?, model.decide(data.rows, Some(held_out))?);
+    let accuracy = |rows: &[u32], decisions: &[Decision]| {
+        let is_right = |&(&row, decision): &(&u32, &Decision)| decision.class == selection.about(row as usize).0;
+        rows.iter().zip(decisions).filter(is_right).count() as f64 / rows.len() as f64
     };
+    let hashes = threads.map(training.len().div_ceil(4096), |part| {
+        data.rows.hashes(training[part * 4096..].iter().take(4096).map(|&row| row as usize)).collect::<Vec<_>>()
+    });
     let mut wins = vec![0; model.network.prototypes()];
     trained.iter().for_each(|decision| wins[decision.winner as usize] += 1);
     model.training = Some(Training {
-        rows: training.rows.len(),
+        rows: training.len(),
         epochs: run.history.cost.len() - 1,
         kept_epoch: run.kept,
         stop: run.stop,
         cost,
-        accuracy: accuracy(&training, trained),
-        validation_accuracy: (!unseen.is_empty()).then(|| accuracy(&held_out, unseen)),
+        accuracy: accuracy(training, &trained),
+        validation_accuracy: (!unseen.is_empty()).then(|| accuracy(held_out, &unseen)),
         wins,
         settings: plan.describe(pace),
         selected: Vec::new(),
         history: run.history,
         fingerprint: Fingerprint::of(
-            data.rows.hashes(training.rows.iter().copied()),
+            hashes.into_iter().flatten(),
             given.start.as_ref().and_then(|start| start.training()),
         ),
     });

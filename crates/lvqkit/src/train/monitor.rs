@@ -54,7 +54,8 @@ impl<'a> Monitor<'a> {
         self
     }
 
-    /// Makes the fitted model keep its parameters at about ten epochs, for [`Model::replay`](crate::Model::replay).
+    /// Makes the fitted model keep its parameters at about ten epochs, for the report to show.
+    #[doc(hidden)]
     pub fn keep_replay(mut self, keeps: bool) -> Self {
         self.keeps_replay = keeps;
         self

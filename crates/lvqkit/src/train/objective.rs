@@ -33,7 +33,7 @@ pub(super) struct Buffers {
 
 impl<'a> Problem<'a> {
     pub fn new(
-        plan: &Plan,
+        (plan, penalty): (&Plan, f64),
         network: &'a Network,
         chart: Chart,
         (training, held_out): (Box<dyn CostFunction>, Option<Box<dyn CostFunction>>),
@@ -43,17 +43,7 @@ impl<'a> Problem<'a> {
         // The last stream, which no draw of an ensemble reaches.
         let disturbance =
             plan.disturbance.map(|(kind, p)| (kind, p, Random::new(plan.seed, Purpose::Disturbance, usize::MAX >> 8)));
-        Self {
-            network,
-            chart,
-            training,
-            held_out,
-            penalty: plan.penalty,
-            disturbance,
-            threads,
-            stop,
-            buffers: Buffers::default(),
-        }
+        Self { network, chart, training, held_out, penalty, disturbance, threads, stop, buffers: Buffers::default() }
     }
 
     fn store(&mut self, free: &[f64]) -> Result<()> {

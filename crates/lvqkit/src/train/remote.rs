@@ -1,14 +1,10 @@
 //! Training on rows that lie elsewhere. Each part gives its cost and gradient, and their weighted mean goes to the usual optimizer.
 
-use super::chart::Chart;
-use super::epochs::{self, Limits};
-use super::objective::Problem;
-use super::optimizer::{Layout, stepper};
+use super::descend::Descent;
 use super::{Plan, temperature};
 use crate::cost::{CostFunction, Request, Score};
-use crate::random::{Purpose, Random};
 use crate::threads::Threads;
-use crate::{BatchSize, Dataset, Error, Lvq, Model, Monitor, Optimizer, Result, Training};
+use crate::{BatchSize, Dataset, Error, Lvq, Model, Monitor, Result, Training};
 
 /// The weighted means of the cost and the accuracy, and the gradient, at the given parameters.
 pub type Share = (f64, f64, Vec<f64>);
@@ -31,11 +27,17 @@ impl<F: FnMut(&[f64]) -> Result<Share> + Send> CostFunction for Remote<F> {
 
 #[doc(hidden)]
 impl Lvq {
-    /// Trains on from `start`, whose features have a spread of about `unit`. The record lacks the rows and the wins.
+    /// The number of distinct rows that the defaults follow, where the rows of the fit only stand in for them.
+    pub fn stands_for(self, rows: usize) -> Self {
+        Self { stands_for: Some(rows), ..self }
+    }
+
+    /// Trains on from `start`, whose scaled rows have this typical deviation and this greatest length.
+    /// The record lacks the rows and the wins.
     pub fn fit_remote(
         &self,
         start: &Model,
-        unit: f64,
+        [spread, reach]: [f64; 2],
         evaluate: impl FnMut(&[f64]) -> Result<Share> + Send + 'static,
         monitor: &mut Monitor,
     ) -> Result<Model> {
@@ -44,31 +46,16 @@ impl Lvq {
             || self.validation.is_some()
             || self.select.is_some()
             || self.tune == Some(true);
-        let Some(optimizer) = plan.optimizer.filter(|_| !needs_rows && self.gradient.is_none()) else {
+        if needs_rows || plan.optimizer.is_none() || self.gradient.is_some() {
             return Err(Error::setting(
                 "training on partitions takes full batches: no Kohonen rule, `batch_size`, `validation`, `gradient`, `select` or `tune`",
             ));
-        };
-        let (pace, threads) = (plan.pace(1), Threads::new(1));
-        let chart =
-            Chart::new(network, None, if optimizer == Optimizer::Sgd { 1.0 } else { unit.log2().round().exp2() });
-        let position = chart.free(&start.parameters);
-        let layout =
-            Layout { size: position.len(), prototypes: network.prototype_range().end, metrics: network.metrics };
-        let mut stepper =
-            stepper(optimizer, pace, self.momentum.unwrap_or(0.0), &layout, Random::new(plan.seed, Purpose::Order, 0));
-        let mut problem =
-            Problem::new(&plan, network, chart, (Box::new(Remote(evaluate)), None), &threads, monitor.stop);
-        let limits = Limits {
-            epochs: pace.epochs,
-            patience: usize::MAX,
-            keeps_best: optimizer == Optimizer::Waypoint,
-            reach: plan.has_rate().then_some(1e8),
-        };
-        let run = epochs::run(&mut problem, stepper.as_mut(), position, &limits, monitor)?;
+        }
+        let (plan, pace, threads) = (&plan, plan.pace(1, network), &Threads::new(1));
+        let descent = Descent { plan, pace, network, basis: None, spread, reach, threads };
+        let run = descent.run(&start.parameters, (Box::new(Remote(evaluate)), None), None, monitor)?;
 
-        let mut model = start.clone();
-        problem.chart.store(&run.position, &mut model.parameters);
+        let mut model = Model { parameters: run.position, ..start.clone() };
         model.temperature = network.temperature().map_or(model.temperature, |at| model.parameters[at]);
         let mut settings = plan.describe(pace);
         settings.insert("batch_size".to_owned(), "all".to_owned());

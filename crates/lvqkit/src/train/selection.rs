@@ -5,38 +5,24 @@ use super::settings::ClassWeights;
 use crate::random::{Purpose, Random};
 use crate::{Dataset, Error, Monitor, Result, listing, split};
 
-#[derive(Default)]
-pub(super) struct Part {
-    pub rows: Vec<usize>,
-    pub weights: Vec<f64>,
-}
-
-impl Part {
-    pub fn view(&self) -> (&[usize], &[f64]) {
-        (&self.rows, &self.weights)
-    }
-}
-
-pub(super) struct Selection {
+pub(super) struct Selection<'a> {
+    data: &'a Dataset<'a>,
     pub classes: Vec<String>,
-    /// For every row of the dataset; that of a row left out means nothing.
-    pub labels: Vec<u32>,
+    /// The place among them of each class of the dataset; that of a class without rows means nothing.
+    places: Vec<u32>,
+    class_weights: Vec<f64>,
     /// The training rows of each class, or their weight if that is more.
     pub class_sizes: Vec<f64>,
-    pub training: Part,
-    pub held_out: Part,
+    pub training: Vec<u32>,
+    pub held_out: Vec<u32>,
 }
 
-impl Selection {
-    pub fn new(plan: &Plan, data: &Dataset, monitor: &mut Monitor) -> Result<Self> {
-        let (mut values, mut empty) = (vec![0.0; data.rows.width()], 0);
-        let mut is_usable = |&row: &usize| {
-            data.rows.read(row, &mut values);
-            let has_values = values.iter().any(|value| !value.is_nan());
-            empty += usize::from(!has_values);
-            has_values && data.weight(row) > 0.0
-        };
-        let usable: Vec<usize> = (0..data.rows.count()).filter(&mut is_usable).collect();
+impl<'a> Selection<'a> {
+    pub fn new(plan: &Plan, data: &'a Dataset<'a>, monitor: &mut Monitor) -> Result<Self> {
+        let mut usable = Vec::with_capacity(data.rows.count());
+        usable.extend((0..data.rows.count() as u32).filter(|&row| data.rows.has_values(row as usize)));
+        let empty = data.rows.count() - usable.len();
+        usable.retain(|&row| data.weight(row as usize) > 0.0);
         if usable.is_empty() {
             return Err(Error::data("no labelled row has a value for any feature"));
         }
@@ -44,18 +30,25 @@ impl Selection {
             monitor.notice(&format!("rows with every feature missing are left out: {empty}"));
         }
 
-        let (classes, labels) = match &plan.given.start {
-            Some(start) => (start.classes.clone(), data.labels_among(&start.classes)?),
+        let (classes, places) = match &plan.given.start {
+            Some(start) => {
+                let mut places = vec![0; data.classes.len()];
+                let labels = data.labels.iter().zip(data.labels_among(&start.classes)?);
+                labels.for_each(|(&label, place)| places[label as usize] = place);
+                (start.classes.clone(), places)
+            }
             None => classes_of(data, &usable, monitor)?,
         };
         let (training, held_out) = match plan.given.validation {
             Some(share) => hold_out(data, &usable, share, plan.seed)?,
             None => (usable, Vec::new()),
         };
-        let mut totals = vec![0.0; classes.len()];
-        training.iter().for_each(|&row| totals[labels[row] as usize] += data.weight(row));
-        let mut class_sizes = vec![0.0f64; classes.len()];
-        training.iter().for_each(|&row| class_sizes[labels[row] as usize] += 1.0);
+        let [mut totals, mut class_sizes] = [(); 2].map(|()| vec![0.0f64; classes.len()]);
+        for row in training.iter().map(|&row| row as usize) {
+            let class = places[data.labels[row] as usize] as usize;
+            totals[class] += data.weight(row);
+            class_sizes[class] += 1.0;
+        }
         class_sizes.iter_mut().zip(&totals).for_each(|(size, &total)| *size = size.max(total));
         let absent: Vec<&String> =
             classes.iter().zip(&totals).filter(|&(_, &total)| total == 0.0).map(|(class, _)| class).collect();
@@ -72,11 +65,14 @@ impl Selection {
             }
             Some(ClassWeights::ByClass(weights)) => by_class("class_weight", weights, &classes, 1.0, monitor)?,
         };
-        let part = |rows: Vec<usize>| Part {
-            weights: rows.iter().map(|&row| data.weight(row) * class_weights[labels[row] as usize]).collect(),
-            rows,
-        };
-        Ok(Self { training: part(training), held_out: part(held_out), classes, labels, class_sizes })
+        Ok(Self { data, classes, places, class_weights, class_sizes, training, held_out })
+    }
+
+    /// A row's class among [`classes`](Self::classes), and its weight in the cost.
+    #[inline]
+    pub fn about(&self, row: usize) -> (u32, f64) {
+        let class = self.places[self.data.labels[row] as usize];
+        (class, self.data.weight(row) * self.class_weights[class as usize])
     }
 }
 
@@ -106,9 +102,9 @@ pub(super) fn by_class<V: Copy>(
 }
 
 /// The classes that have usable rows, if they look like classes at all.
-fn classes_of(data: &Dataset, usable: &[usize], monitor: &mut Monitor) -> Result<(Vec<String>, Vec<u32>)> {
+fn classes_of(data: &Dataset, usable: &[u32], monitor: &mut Monitor) -> Result<(Vec<String>, Vec<u32>)> {
     let mut counts = vec![0; data.classes.len()];
-    usable.iter().for_each(|&row| counts[data.labels[row] as usize] += 1);
+    usable.iter().for_each(|&row| counts[data.labels[row as usize] as usize] += 1);
     let with_rows = |wanted: fn(usize) -> bool| {
         data.classes.iter().zip(&counts).filter(move |&(_, &count)| wanted(count)).map(|(name, _)| name)
     };
@@ -147,11 +143,11 @@ fn classes_of(data: &Dataset, usable: &[usize], monitor: &mut Monitor) -> Result
     }
     let places: Vec<u32> =
         counts.iter().scan(0, |next, &count| Some(std::mem::replace(next, *next + u32::from(count > 0)))).collect();
-    Ok((classes, data.labels.iter().map(|&label| places[label as usize]).collect()))
+    Ok((classes, places))
 }
 
-fn hold_out(data: &Dataset, usable: &[usize], share: f64, seed: u64) -> Result<(Vec<usize>, Vec<usize>)> {
-    let units = split::units(data, usable);
+fn hold_out(data: &Dataset, usable: &[u32], share: f64, seed: u64) -> Result<(Vec<u32>, Vec<u32>)> {
+    let units = split::units(data, &usable.iter().map(|&row| row as usize).collect::<Vec<_>>());
     let mut parts = split::deal(data, &units, &[1.0 - share, share], &mut Random::new(seed, Purpose::Split, 0));
     let mut is_trained = vec![false; data.classes.len()];
     parts[0].iter().for_each(|&row| is_trained[data.labels[row] as usize] = true);
@@ -169,5 +165,5 @@ fn hold_out(data: &Dataset, usable: &[usize], share: f64, seed: u64) -> Result<(
             format!("`validation` {share} holds out no row: there are only {} distinct rows or groups", units.len());
         return Err(Error::setting(message).with_help("raise the share, or leave it out"));
     }
-    Ok((std::mem::take(&mut parts[0]), parts.remove(1)))
+    Ok([0, 1].map(|part| parts[part].iter().map(|&row| row as u32).collect()).into())
 }

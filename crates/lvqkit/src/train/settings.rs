@@ -59,8 +59,8 @@ settings! {
     /// The settings of a fit. They are checked when it starts, and one that has no effect on the
     /// chosen model is an error.
     ///
-    /// By default: `gmlvq` with one prototype for each class on z-scored features, a sigmoid of
-    /// steepness 10, a penalty of 0.05, and at most 150 steps of L-BFGS.
+    /// By default: `gmlvq` with one prototype for each class on z-scored features, a sigmoid,
+    /// a small penalty, and at most 150 steps of L-BFGS.
     {
         prototypes: Option<Counts>,
         class_weight: Option<ClassWeights>,
@@ -69,18 +69,20 @@ settings! {
         params: Vec<(String, bool)>,
         batch_size: Option<BatchSize>,
         start: Option<Box<Model>>,
+        stands_for: Option<usize>,
     }
     /// The member of the family. Default: `gmlvq`, or `glvq` if there is a distance.
     model: ModelKind,
     /// The rows of Ω. Default, and at most: the dimension that the training rows span.
     rank: usize,
-    /// The weight a of −(a / 2r) ln det(r ΩΩᵀ), which keeps a matrix from collapsing. Default 0.05.
+    /// The weight a of −(a / 2r) ln det(r ΩΩᵀ), which keeps a matrix from collapsing. Default:
+    /// r / 320 in hundredths, from 0.01 to 0.05.
     penalty: f64,
     /// What has its own metric in a local model. Default: each prototype.
     metric_per: MetricPer,
     /// What is minimised. Default: the margin cost.
     cost: Cost,
-    /// The activation's b. Default 10.
+    /// The activation's b. Default 10; for the sigmoid of a matrix model, from 4 on a small table to 25 on a large one.
     steepness: f64,
     /// The g of `mln`. Default: the identity.
     projection_activation: LayerActivation,
@@ -116,8 +118,8 @@ settings! {
     dropconnect: f64,
     /// The chance that an input is left out of a training step.
     dropout: f64,
-    /// Whether inner cross-validation chooses what is left open among `gmlvq` or `lgmlvq`, the
-    /// prototypes, the steepness and the penalty. Among equals it takes the simpler.
+    /// Whether inner cross-validation chooses what is left open among the transform, `gmlvq` or
+    /// `lgmlvq`, the prototypes, the steepness and the penalty. Among equals it takes the simpler.
     tune: bool,
     /// Keeps this many of the most relevant features, and fits again. The model then has only those,
     /// unless `snv` needs them all.
@@ -194,7 +196,8 @@ impl Lvq {
         self
     }
 
-    /// The rows in a step of `sgd`, `adam`, `adadelta` or `vsgd`. Default 32, or up to 256 if the metric is disturbed.
+    /// The rows in a step of `sgd`, `adam`, `adadelta` or `vsgd`. Default: a 128th of the rows, but at
+    /// least 32 (256 if the metric is disturbed) and at most 512.
     pub fn batch_size(mut self, size: impl Into<BatchSize>) -> Self {
         self.batch_size = Some(size.into());
         self

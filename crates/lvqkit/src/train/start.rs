@@ -1,33 +1,34 @@
-//! The network of a fit, and the numbers that it starts from.
+//! The numbers that a fit starts from.
 
 use lvqkit_diff::graph::Shape;
 
 use super::kmeans::kmeans;
-use super::selection::by_class;
-use super::settings::Counts;
 use super::span::{Span, covariance, normalise, whitening};
 use super::{Plan, Table};
 use crate::cost::Samples;
 use crate::float::{Float, dot, narrow, transposed};
 use crate::network::formula::{Param, ParamStart};
-use crate::network::{MAX_PARAMETERS, Metric, Network};
+use crate::network::{Metric, Network};
 use crate::preprocess::Moments;
 use crate::random::{Purpose, Random};
 use crate::threads::Threads;
-use crate::{Error, Init, LayerActivation, MetricPer, ModelKind, Monitor, Result, listing};
+use crate::{Error, Init, LayerActivation, Result};
 
 /// k-means sees at most this many rows of a class for each centre, so that it never dominates a fit.
 const ROWS_PER_CENTRE: usize = 256;
+/// Of wide rows it sees as few as a quarter of that, to keep within this many cells.
+const MOST_CELLS: usize = 1 << 19;
 
-/// The network, and its parameters as seen from the table's centre.
+const MOST_BEHIND_LAYER: usize = 1 << 20;
+
+/// The network with what a named distance takes from the rows, and its parameters as seen from the table's centre.
 pub(super) fn start<T: Float>(
     plan: &Plan,
+    mut network: Network,
     table: &Table<T>,
     span: Option<&Span>,
     threads: &Threads,
-    monitor: &mut Monitor,
 ) -> Result<(Network, Vec<f64>)> {
-    let mut network = network(plan, table, span, monitor)?;
     let given = plan.given.start.as_ref().map(|model| (&model.network, &model.parameters));
     let mut parameters = vec![0.0; network.size()];
     match (&given, span) {
@@ -45,13 +46,13 @@ pub(super) fn start<T: Float>(
             .for_each(|(relevance, _)| *relevance = 0.01 / network.features as f64);
     }
 
-    let layered = layered(&network, &parameters, &table.samples);
+    let layered = layered(plan, &network, &parameters, &table.samples);
     let space = layered.as_ref().unwrap_or(&table.samples);
     let prototypes = match plan.given.start.as_ref() {
         Some(model) => network.shifted(&model.parameters[network.prototype_range()], &table.centre),
         None => {
             let mut members = vec![Vec::new(); network.classes];
-            space.labels.iter().enumerate().for_each(|(at, &class)| members[class as usize].push(at));
+            space.labels.iter().enumerate().for_each(|(at, &class)| members[class as usize].push(at as u32));
             let fallback = if layered.is_some() { vec![0.0; space.width] } else { table.moments.mean.clone() };
             let of_class = |class: usize| {
                 let count = network.prototype_classes.iter().filter(|&&of| of == class).count();
@@ -99,107 +100,6 @@ pub(super) fn start<T: Float>(
             .map_or_else(|| super::temperature::fit(&network, &parameters, &table.samples, &table.class_sizes), Ok)?;
     }
     Ok((network, parameters))
-}
-
-fn prototype_classes<T: Float>(plan: &Plan, table: &Table<T>, monitor: &mut Monitor) -> Result<Vec<usize>> {
-    if let Some(start) = &plan.given.start {
-        return Ok(start.network.prototype_classes.clone());
-    }
-    let mut counts = match &plan.given.prototypes {
-        None => vec![1; table.classes.len()],
-        Some(Counts::Each(count)) => vec![*count; table.classes.len()],
-        Some(Counts::ByClass(counts)) => by_class("prototypes", counts, &table.classes, 1, monitor)?,
-    };
-    let mut rows = vec![0; counts.len()];
-    table.samples.labels.iter().for_each(|&class| rows[class as usize] += 1);
-    let short: Vec<&String> = table
-        .classes
-        .iter()
-        .enumerate()
-        .filter(|&(class, _)| rows[class] < counts[class])
-        .map(|(_, name)| name)
-        .collect();
-    if !short.is_empty() {
-        monitor.notice(&format!(
-            "there are more prototypes than rows for the class {}; it gets one for each row",
-            listing(short)
-        ));
-    }
-    counts.iter_mut().zip(&rows).for_each(|(count, &rows)| *count = rows.min(*count));
-    Ok(counts.iter().enumerate().flat_map(|(class, &count)| std::iter::repeat_n(class, count)).collect())
-}
-
-fn network<T: Float>(plan: &Plan, table: &Table<T>, span: Option<&Span>, monitor: &mut Monitor) -> Result<Network> {
-    let (given, kind, features) = (plan.given, plan.kind, table.samples.width);
-    let prototype_classes = prototype_classes(plan, table, monitor)?;
-    let dimension = span.map_or(features, Span::dimension);
-    let metric = match (plan.kept(), given.rank.unwrap_or(dimension)) {
-        (Some(kept), _) => kept.metric,
-        (_, rank) if kind == ModelKind::Mln => {
-            Metric::Layer { rank, activation: given.projection_activation.unwrap_or(LayerActivation::Identity) }
-        }
-        (_, rank) if rank > features => {
-            return Err(Error::setting(format!("`rank` is {rank}, but there are only {features} features")));
-        }
-        (_, rank) if kind.is_matrix() => {
-            if rank > dimension {
-                monitor.notice(&format!(
-                    "the training rows span only {dimension} dimensions, so the rank is {dimension}, not {rank}"
-                ));
-            }
-            Metric::Matrix { rank: rank.min(dimension) }
-        }
-        _ if kind.is_diagonal() => Metric::Diagonal,
-        _ => Metric::None,
-    };
-    let prototype_metrics = match (plan.kept(), given.metric_per) {
-        (Some(kept), _) => kept.prototype_metrics.clone(),
-        _ if !kind.is_local() => vec![0; prototype_classes.len()],
-        (_, Some(MetricPer::Class)) => prototype_classes.clone(),
-        _ => (0..prototype_classes.len()).collect(),
-    };
-    let mut network = Network {
-        kind,
-        features,
-        classes: table.classes.len(),
-        metric,
-        metrics: plan
-            .kept()
-            .map_or_else(|| prototype_metrics.iter().max().map_or(1, |last| last + 1), |kept| kept.metrics),
-        prototype_classes,
-        prototype_metrics,
-        distance: if given.distance.is_some() {
-            plan.distance.clone()
-        } else {
-            plan.kept().and_then(|kept| kept.distance.clone())
-        },
-        params: Vec::new(),
-        response: given
-            .response_activation
-            .or(plan.kept().map(|kept| kept.response))
-            .unwrap_or(LayerActivation::Identity),
-        loss: plan.loss.clone(),
-    };
-    let is_named = |name: &str| {
-        network.distance.as_ref().is_some_and(|distance| distance.name.is_some() && distance.formula.uses(name))
-    };
-    let declared = plan
-        .declarations
-        .iter()
-        .filter(|declaration| !is_named(&declaration.name))
-        .map(|declaration| declaration.param(network.prototype_width()));
-    let is_inherited = |param: &&Param| {
-        network.uses(&param.name)
-            && is_named(&param.name) == param.fixed.is_some()
-            && plan.declarations.iter().all(|declaration| declaration.name != param.name)
-    };
-    network.params =
-        declared.chain(plan.kept().iter().flat_map(|kept| kept.params.iter().filter(is_inherited).cloned())).collect();
-    if network.params.iter().any(|param| param.shape.size() > MAX_PARAMETERS) || network.size() > MAX_PARAMETERS {
-        let error = Error::setting(format!("the model would be past the limit of {MAX_PARAMETERS} numbers"));
-        return Err(error.with_help("choose a low `rank`, fewer `prototypes` or smaller parameters"));
-    }
-    Ok(network)
 }
 
 fn start_metric<T: Float>(
@@ -253,11 +153,22 @@ fn start_metric<T: Float>(
     Ok(())
 }
 
-/// The samples behind the layer, if there is one.
-fn layered<T: Float>(network: &Network, parameters: &[f64], samples: &Samples<T>) -> Option<Samples<T>> {
+/// The samples behind the layer, if there is one. Of a large table, each class's first and some more stand for all.
+fn layered<T: Float>(plan: &Plan, network: &Network, parameters: &[f64], samples: &Samples<T>) -> Option<Samples<T>> {
     let Metric::Layer { rank, activation } = network.metric else { return None };
-    let mut behind =
-        samples.times(&transposed(&narrow::<T>(&parameters[network.metric_range()]), [rank, network.features]));
+    let (most, mut is_seen) = ((MOST_BEHIND_LAYER / network.features.max(rank)).max(1), vec![0; network.classes]);
+    let few = (samples.len() > most && plan.given.init != Some(Init::Mean)).then(|| {
+        let drawn = Random::new(plan.seed, Purpose::Sample, 1).subset(samples.len(), most);
+        let is_kept = |at: &usize| {
+            is_seen[samples.labels[*at] as usize] += 1;
+            is_seen[samples.labels[*at] as usize] <= ROWS_PER_CENTRE || drawn.binary_search(at).is_ok()
+        };
+        samples.picked(&(0..samples.len()).filter(is_kept).collect::<Vec<_>>())
+    });
+    let mut behind = few
+        .as_ref()
+        .unwrap_or(samples)
+        .times(&transposed(&narrow::<T>(&parameters[network.metric_range()]), [rank, network.features]));
     let biases = parameters[network.bias_range()].iter().cycle();
     behind.values.iter_mut().zip(biases).for_each(|(z, &bias)| *z = activation.value(*z + T::of(bias)));
     Some(behind)
@@ -266,24 +177,33 @@ fn layered<T: Float>(network: &Network, parameters: &[f64], samples: &Samples<T>
 fn start_prototypes<T: Float>(
     init: Init,
     space: &Samples<T>,
-    members: &[usize],
+    members: &[u32],
     count: usize,
     fallback: &[f64],
     random: &mut Random,
 ) -> Result<Vec<f64>> {
-    let weight = |at: usize| space.weights[members[at]].wide();
+    let few: Vec<u32>;
+    let members = if init == Init::Kmeans && count > 1 {
+        let most = (MOST_CELLS / space.width).clamp(ROWS_PER_CENTRE / 4 * count, ROWS_PER_CENTRE * count);
+        few = random.subset(members.len(), most).into_iter().map(|at| members[at]).collect();
+        &few
+    } else {
+        members
+    };
+    let (weight, cells) =
+        (|at: usize| space.weights[members[at] as usize].wide(), |at: usize| space.row(members[at] as usize));
     let Moments { mut mean, deviation, .. } = space.moments(members)?;
-    for j in (0..space.width).filter(|&j| space.has_gaps() && members.iter().all(|&at| space.row(at)[j].is_gap())) {
+    for j in (0..space.width).filter(|&j| space.has_gaps() && (0..members.len()).all(|at| cells(at)[j].is_gap())) {
         mean[j] = fallback[j];
     }
-    let row =
-        |at: usize| space.row(members[at]).iter().zip(&mean).map(|(x, &mean)| if x.is_gap() { mean } else { x.wide() });
+    let row = |at: usize| cells(at).iter().zip(&mean).map(|(x, &mean)| if x.is_gap() { mean } else { x.wide() });
     Ok(match init {
         Init::Kmeans if count > 1 => {
-            let chosen = random.subset(members.len(), ROWS_PER_CENTRE * count);
-            let (rows, weights): (Vec<f64>, Vec<f64>) =
-                (chosen.iter().flat_map(|&at| row(at)).collect(), chosen.iter().map(|&at| weight(at)).collect());
-            kmeans(&rows, &weights, count, random)
+            let read = |at: usize, out: &mut [T]| match space.has_gaps() {
+                true => out.iter_mut().zip(row(at)).for_each(|(out, x)| *out = T::of(x)),
+                false => out.copy_from_slice(cells(at)),
+            };
+            kmeans((space.width, read), &(0..members.len()).map(weight).collect::<Vec<_>>(), count, random)
         }
         Init::Kmeans | Init::Mean => mean.repeat(count),
         Init::Sample => {
@@ -310,7 +230,7 @@ fn estimate_fixed<T: Float>(plan: &Plan, network: &mut Network, space: &Samples<
                 return Err(Error::setting(format!("the Mahalanobis distance takes at most 4096 features, not {n}"))
                     .with_help("gmlvq learns such a matrix at low rank"));
             }
-            let moments = space.moments(&(0..space.len()).collect::<Vec<_>>())?;
+            let moments = space.moments(&(0..space.len() as u32).collect::<Vec<_>>())?;
             ("whitening", Shape::Matrix(n, n), whitening(&covariance(space, &moments.mean, threads), n)?)
         }
         Some("kernel") if lacks("sigma") => match plan

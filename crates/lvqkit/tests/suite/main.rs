@@ -5,6 +5,7 @@ mod contract;
 mod formulas;
 mod gradients;
 mod hard_cases;
+mod large;
 mod model_file;
 mod training;
 mod trust;

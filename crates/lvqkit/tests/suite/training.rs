@@ -191,3 +191,38 @@ fn unscaled_values_that_underflow_are_an_error() {
     );
     assert!(accuracy(&Lvq::gmlvq().fit((&x * 1e-200).view(), &y).unwrap()) > 0.8);
 }
+
+#[test]
+fn asinh_is_taken_about_the_median_in_interquartile_ranges() {
+    // The first feature has quartiles 2, 3 and 4. Those of the second meet, and its mean distance from the median is 2.
+    let x = array![[1.0, 0.0], [2.0, 0.0], [3.0, 0.0], [4.0, 0.0], [1000.0, -10.0]];
+    let settings = Lvq::glvq().transform(Transform::Asinh).scale(Scale::None).epochs(0);
+    let model = settings.fit(x.view(), ["a", "a", "a", "a", "b"]).unwrap();
+    let stored = numbers(&keys(&model)["prototypes"]);
+    assert!((stored[2] - 498.5f64.asinh()).abs() < 1e-12 && (stored[3] + 5f64.asinh()).abs() < 1e-12);
+    assert!((&model.prototypes().row(1) - &x.row(4)).iter().all(|gap| gap.abs() < 1e-9));
+}
+
+#[test]
+fn the_default_steepness_follows_the_distinct_rows() {
+    let steepness = |settings: Lvq, rows: usize, copies: usize| {
+        let (x, y) = blobs(rows, 3, 2, 2.0, 1);
+        let repeated = lvqkit::ndarray::concatenate(lvqkit::ndarray::Axis(0), &vec![x.view(); copies]).unwrap();
+        settings.epochs(0).fit(repeated.view(), y.repeat(copies)).unwrap().activation().unwrap().1
+    };
+    assert_eq!([20, 500, 4000].map(|rows| steepness(Lvq::gmlvq(), rows, 1)), [4.0, 10.0, 25.0]);
+    assert_eq!(steepness(Lvq::gmlvq(), 180, 5), 6.0);
+    assert_eq!([Lvq::lgmlvq(), Lvq::gmlvq().prototypes_per_class(5)].map(|model| steepness(model, 900, 1)), [6.0; 2]);
+    assert_eq!([Lvq::glvq(), Lvq::gmlvq().steepness(10.0)].map(|model| steepness(model, 20, 1)), [10.0; 2]);
+}
+
+#[test]
+fn a_rule_that_runs_away_at_its_default_rate_gives_its_best_epoch() {
+    let (x, y) = blobs(40, 2, 4, 0.0, 1);
+    let (data, settings) = (Dataset::new(x.view(), &y).unwrap(), Lvq::default().model(ModelKind::Olvq1));
+    let (model, notices) = fit_with_notices(&settings, &data);
+    let training = model.training().unwrap();
+    assert!(training.stop == Stop::Diverged && notices.contains("diverged"), "{notices}");
+    assert!(training.history.cost.iter().all(|&cost| training.cost <= cost));
+    assert!(settings.learning_rate(0.1).fit(x.view(), &y).is_err());
+}

@@ -108,7 +108,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     let (parameters, entries, rows) =
         (comparison.parameters(), comparison.reference_entries(), comparison.reference_rows());
     if !common.json {
-        let heading = format!("{parameters} parameters and {} rows in {}", table.positions.len(), common.precision);
+        let heading = format!("{parameters} parameters and {} rows in {}", table.rows.nrows(), common.precision);
         let reference = format!("the error is against 91-digit arithmetic on {entries} entries and {rows} rows");
         return console::print(&format!(
             "{heading}; {reference}\n\n{}",

@@ -92,7 +92,7 @@ fn row_point(args: &Args, data: &Path, row: usize, common: &Common) -> Outcome<P
     let table = Reader::open(&Source::new(data)?, &model, &args.table.options(common))?
         .labelled()
         .inspect(console::notices_of)?;
-    let at = table.positions.iter().position(|&position| position + 1 == row);
+    let at = (0..table.rows.nrows()).find(|&at| table.position(at) + 1 == row);
     let at = at.ok_or_else(|| {
         Failure::Input(format!("--row is {row}, but {} has no labelled row of that number", table.source))
     })?;

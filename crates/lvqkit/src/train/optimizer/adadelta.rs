@@ -18,6 +18,7 @@ impl Adadelta {
 }
 
 impl UpdateRule for Adadelta {
+    #[inline(always)]
     fn step(&mut self, position: &mut [f64], gradient: &[f64], rate: f64, _: &mut Probe) -> Result<()> {
         for (((entry, slopes), steps), slope) in
             position.iter_mut().zip(&mut self.slope_squares).zip(&mut self.step_squares).zip(gradient)

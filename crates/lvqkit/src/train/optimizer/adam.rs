@@ -19,6 +19,7 @@ impl Adam {
 }
 
 impl UpdateRule for Adam {
+    #[inline(always)]
     fn step(&mut self, position: &mut [f64], gradient: &[f64], rate: f64, _: &mut Probe) -> Result<()> {
         self.decayed = [0, 1].map(|i| settled(self.decayed[i] * DECAYS[i]));
         let (stride, unbias) = (rate / (1.0 - self.decayed[0]), 1.0 / (1.0 - self.decayed[1]));

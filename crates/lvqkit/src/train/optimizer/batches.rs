@@ -1,5 +1,7 @@
 //! What the gradient-descent optimizers share: shuffled batches and the rate's schedule.
 
+use lvqkit_kernel::Isa;
+
 use super::{Objective, Outcome, Stepper};
 use crate::Result;
 use crate::random::Random;
@@ -50,9 +52,11 @@ impl<R: UpdateRule> Stepper for Batches<R> {
             }
             let rate = self.pace.rate
                 * self.pace.schedule.factor((epoch as f64 + step as f64 / steps as f64) / self.pace.epochs as f64);
-            self.rule.step(position, &self.gradient, rate, &mut |at, gradient| {
-                objective.evaluate(at, batch, gradient).map(drop)
-            })?;
+            let mut probe = |at: &[f64], gradient: &mut [f64]| objective.evaluate(at, batch, gradient).map(drop);
+            Isa::best().vectorize(
+                #[inline(always)]
+                || self.rule.step(position, &self.gradient, rate, &mut probe),
+            )?;
             objective.normalise(position);
         }
         // On all rows, one evaluation gives both this epoch's score and the next one's gradient.

@@ -104,7 +104,7 @@ mod tests {
     fn run(optimizer: Optimizer, objective: &mut Plain, epochs: usize, rate: f64, momentum: f64) -> [f64; 2] {
         // Without a falling rate, AdaDelta ends by circling the minimum.
         let schedule = if epochs > 1000 { Schedule::Linear } else { Schedule::Constant };
-        let pace = Pace { epochs, batch: 1, rate, schedule };
+        let pace = Pace { epochs, batch: 1, rate, schedule, penalty: 0.0 };
         let layout = Layout { size: 2, prototypes: 1, metrics: 1 };
         let (mut stepper, mut position) =
             (stepper(optimizer, pace, momentum, &layout, Random::new(0, Purpose::Order, 0)), [-1.2, 1.0]);
