@@ -62,6 +62,11 @@ def test_frames_keep_their_names_and_labels(client, wine, wine_xy):
     assert (lvqkit.dask.predict(model, frame[names]).compute() == frame["label"].compute()).mean() > 0.95
 
 
+def test_a_class_weight_must_name_a_class(client, arrays):
+    with pytest.raises(ValueError, match="typo"):
+        lvqkit.dask.fit(lvqkit.GLVQ(class_weight={"typo": 2}), *arrays[2:])
+
+
 def test_a_fit_outlives_a_worker(client, arrays, monkeypatch):
     parts = arrays[2:]
     undisturbed = lvqkit.dask.fit(lvqkit.GMLVQ(max_iter=15), *parts)

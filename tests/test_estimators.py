@@ -9,7 +9,9 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+from sklearn.exceptions import NotFittedError
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import RobustScaler
@@ -58,6 +60,63 @@ def test_python_and_the_command_share_their_models(lvq, wine, wine_xy, kind):
         assert type(again) is kind
         np.testing.assert_array_equal(again.predict_proba(x), fitted.predict_proba(x))
         np.testing.assert_array_equal(again.predict(x), fitted.predict(x))
+
+
+def test_a_field_of_a_record_array_is_read_as_it_is(wine_xy):
+    x, y = wine_xy[0].to_numpy(), wine_xy[1]
+    records = np.zeros(len(y), [("x", "f8", x.shape[1]), ("weight", "f8"), ("id", "i4")])
+    records["x"], records["weight"] = x, 1 + np.arange(len(y)) % 3
+    plain, packed = (
+        lvqkit.GLVQ().fit(x, y, records["weight"].copy()),
+        lvqkit.GLVQ().fit(records["x"], y, records["weight"]),
+    )
+    np.testing.assert_array_equal(packed.predict_proba(records["x"]), plain.predict_proba(x))
+
+
+def test_numbers_that_are_categories_match_by_value(lvq, iris):
+    iris["site"] = np.where(iris.index == 7, "", iris.index // 50 + 1)
+    iris[["sepal_width", "site", "class"]].to_csv("t.csv", index=False)
+    trained = lvq.json("train", "t.csv", "--categorical", "site", "-o", "m.json")
+    frame = pd.read_csv("t.csv")
+    assert lvqkit.load("m.json").score(frame, frame["class"]) == trained["accuracy"] > 0.99
+    with pytest.warns(UserWarning, match="never saw"):
+        lvqkit.load("m.json").predict(frame.assign(site=9))
+
+
+def test_a_small_first_batch_limits_neither_rank_nor_prototypes(wine_xy):
+    x, y = wine_xy
+    model = lvqkit.GMLVQ(prototypes_per_class=3).partial_fit(x[::40], y[::40], classes=y.unique())
+    assert model.omega_.shape == (13, 13) and len(model.prototypes_) == 9
+
+
+def test_what_was_tuned_and_selected_can_be_used_again(wine_xy):
+    x, y = wine_xy
+    tuned = lvqkit.GMLVQ(tune=True, rank=2, select=3, max_iter=20).fit(x, y)
+    again = lvqkit.GMLVQ(rank=2, select=3, max_iter=20, **tuned.tuned_).fit(x, y)
+    np.testing.assert_array_equal(again.predict_proba(x.loc[:, again.support_]), tuned.predict_proba(x))
+    with pytest.raises(ValueError, match="'site'.* hold text"):
+        again.fit(x.assign(site="north"), y)
+
+
+def test_a_failed_fit_leaves_no_model(wine_xy):
+    model = lvqkit.GLVQ().fit(*wine_xy)
+    with pytest.raises(ValueError, match="one class"):
+        model.fit(np.eye(20), np.zeros(20))
+    with pytest.raises(NotFittedError):
+        model.predict(np.eye(20))
+
+
+def test_labels_that_are_equal_are_one_class(lvq, wine_xy):
+    x, y = wine_xy[0], np.unique(wine_xy[1], return_inverse=True)[1]
+    by_floats, by_integers = (lvqkit.GLVQ(class_weight={1: 5}).fit(x, labels) for labels in (y.astype(float), y))
+    np.testing.assert_array_equal(by_floats.prototypes_, by_integers.prototypes_)
+    assert by_integers.cost_gradient(x, y.astype(float)) == by_integers.cost_gradient(x, y)
+    assert lvqkit.GLVQ().partial_fit(x, y.astype(float), classes=[0, 1, 2]).score(x, y) > 0.9
+    by_integers.save("start.json")
+    with pytest.warns(UserWarning, match="no row has"):
+        assert list(lvqkit.GLVQ(init="start.json").fit(x[y < 2], y[y < 2]).classes_) == [0, 1, 2]
+    with pytest.raises(ValueError, match="held-out rows"):
+        lvqkit.load("start.json").calibrate(x, y, coverage=0.9, out_of_fold=True)
 
 
 def test_a_loaded_model_finds_its_columns(lvq, wine):

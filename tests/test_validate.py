@@ -92,6 +92,7 @@ def test_two_features_of_twenty_lead_and_are_kept(lvq):
     lvq.run("train", "t.csv", "--select", 2, "-o", "m.json")
     pd.read_csv("t.csv")[["f11", "f3", "class"]].to_csv("panel.csv", index=False)
     assert lvq.json("evaluate", "m.json", "panel.csv")["accuracy"] > 0.97
+    assert lvq.json("train", "t.csv", "--init", "m.json", "--epochs", 1)["features"] == 2
 
 
 def test_the_p_value_of_noise_is_not_small(lvq):
@@ -121,16 +122,17 @@ def test_tuning_draws_in_outliers_that_hide_a_feature(lvq):
     x = rng.standard_normal((300, 3)) + np.outer(labels, [4, 0, 0])
     x[::15, 0] *= 1e4
     tuned = lvq.json("train", save(x, labels), "--tune")
-    assert tuned["tuned"].startswith("transform asinh,") and tuned["accuracy"] > 0.93
-    assert "transform" not in lvq.json("train", "t.csv", "--tune", "--transform", "snv")["tuned"]
+    assert tuned["tuned"]["transform"] == "asinh" and tuned["accuracy"] > 0.93
+    assert "transform" not in lvq.json("train", "t.csv", "--tune", "--transform", "none")["tuned"]
 
 
 def test_tuning_takes_what_the_table_needs_and_no_more(lvq):
-    assert lvq.json("train", two_of_twenty(), "--tune")["tuned"].startswith("model gmlvq, prototypes 1,")
+    chosen = lvq.json("train", two_of_twenty(), "--tune")["tuned"]
+    assert (chosen["model"], chosen["prototypes"]) == ("gmlvq", 1)
     x = np.random.default_rng(4).standard_normal((400, 2))
     save(x, np.where(x[:, 0] * x[:, 1] > 0, "a", "b"))
     tuned = lvq.json("train", "t.csv", "--tune", "--model", "gmlvq", "--penalty", 0.1)
-    assert tuned["accuracy"] > 0.95 and tuned["tuned"].startswith("prototypes 2") and "penalty" not in tuned["tuned"]
+    assert tuned["accuracy"] > 0.95 and tuned["tuned"]["prototypes"] == 2 and "penalty" not in tuned["tuned"]
     assert "nothing is left open" in lvq.error("train", "t.csv", "--tune", "--model", "lvq1", "--prototypes", 1)
 
 

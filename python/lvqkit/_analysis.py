@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from . import _core
-from ._base import Array, Estimator, labelled
+from ._base import Estimator
+from ._inputs import Array, labelled, spelled
 from ._results import Report, checked_trace
 
 Keys = dict[str, Any]
@@ -24,7 +25,7 @@ def as_keys(text: str) -> Keys:
 
 class Analysable(Estimator):
     def _labelled(self, X: ArrayLike, y: ArrayLike, weights: ArrayLike | None = None) -> tuple[Array, _core.Data]:
-        return self._rows(X), labelled(np.atleast_1d(y), self._features, weights)
+        return self._rows(X), labelled(np.atleast_1d(y), self._features, weights, known=self.classes_)
 
     def _label(self, name: str) -> Any:
         return next(label for label in self.classes_ if str(label) == name)
@@ -57,6 +58,7 @@ class Analysable(Estimator):
         disturb: str = "dropconnect",
         draws: int = 1000,
         out_of_fold: bool = False,
+        groups: ArrayLike | None = None,
     ) -> Self:
         """Learns from held-out rows when to abstain, or with `out_of_fold` from the training rows, approximately."""
         x, data = self._labelled(X, y)
@@ -68,14 +70,22 @@ class Analysable(Estimator):
             "outliers": outliers,
         }
         if specificity is not None:
-            wanted["specificity"] = (specificity, str(self.classes_[-1] if positive is None else positive))
+            wanted["specificity"] = (
+                specificity,
+                *spelled([self.classes_[-1] if positive is None else positive], self.classes_),
+            )
         if score in ("stability", "agreement"):
             wanted["disturb"] = (disturb, p, draws, 0.01, self._seed())
         wanted = {name: value for name, value in wanted.items() if value is not None}
+        if groups is not None and not out_of_fold:
+            raise ValueError("`groups` has no effect without `out_of_fold`")
+        if out_of_fold and self._is_loaded:
+            raise ValueError("`out_of_fold` needs the fit's settings, which a loaded model lacks; use held-out rows")
         if not out_of_fold:
             return self._adopt(self._model.calibrate(x, data, wanted), self.classes_)
         x, labels = self._training_rows(X, y, reset=False)
-        calibrated = self._model.calibrate_out_of_fold(x, labelled(labels, self._names()), wanted, self._settings())
+        data = labelled(labels, self._names(), groups=groups, known=self.classes_)
+        calibrated = self._model.calibrate_out_of_fold(x, data, wanted, self._settings(self.classes_))
         return self._adopt(calibrated, self.classes_)
 
     def judge(self, X: ArrayLike) -> Keys:
@@ -121,7 +131,7 @@ class Analysable(Estimator):
     def trace(self, X: ArrayLike, y: ArrayLike, row: int = 0) -> Keys:
         """Every step of the cost of the row at this index, as from `lvqkit.trace`."""
         x = self._rows(X)[[row]]
-        return checked_trace(self._model.trace(x, labelled(np.asarray(y)[[row]], self._features)))
+        return checked_trace(self._model.trace(x, labelled(np.asarray(y)[[row]], self._features, known=self.classes_)))
 
     def report(self, X: ArrayLike, y: ArrayLike) -> Report:
         """A page about this model on these rows."""
@@ -149,8 +159,8 @@ class Analysable(Estimator):
         """
         fresh = clone(self)
         x, labels = fresh._training_rows(X, y)
-        classes, settings = {str(label): label for label in np.unique(labels)}, fresh._settings()
-        named = list(classes)[-1] if positive is None else str(positive)
+        classes, settings = {str(label): label for label in np.unique(labels)}, fresh._settings(np.unique(labels))
+        named = list(classes)[-1] if positive is None else spelled([positive], classes.values())[0]
         if (specificity is not None or positive is not None) and (len(classes) != 2 or named not in classes):
             raise ValueError(
                 f"`specificity` and `positive` need two classes and one of them, but there are {list(classes)}"
@@ -162,7 +172,7 @@ class Analysable(Estimator):
         seed = settings["random_state"] if report else None
         text, page = _core.validate(settings, rows, (folds, holdout, repeats, permutations), binary, seed)
         keys = as_keys(text)
-        keys["classes"] = [classes[name] for name in keys["classes"]]
+        keys["rows"], keys["classes"] = len(x), [classes[name] for name in keys["classes"]]
         held_out = [
             (row, repeat, fold, keys["classes"][code])
             for repeat, fold, members, codes in keys["predictions"]

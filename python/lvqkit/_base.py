@@ -3,44 +3,30 @@
 import json
 import numbers
 import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _core
+from ._inputs import Array, aligned, labelled, refuse_text, spelled, typed, with_indicators
 
-Array = NDArray[Any]
 # The engine refuses an infinite cell itself, by its row and feature.
 CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
 # The defaults follow the number of rows, of which a first batch says nothing.
 STREAM_ROWS = 500
+# With more features, the span of the first batch limits the rank.
+MOST_FILLED = 1000
+OUR_NAMES = {"prototypes": "prototypes_per_class", "transform": "preprocess"}
 # A model that is trained on has settled these.
 SETTLED = "prototypes_per_class scale preprocess rank metric_per projection_activation distance params local_params"
-
-
-def labelled(
-    y: Array, features: list[str], weights: ArrayLike | None = None, groups: ArrayLike | None = None
-) -> _core.Data:
-    classes, codes = np.unique(y, return_inverse=True)
-    if weights is not None:
-        weights = np.full(len(y), weights, float) if isinstance(weights, numbers.Real) else weights
-        weights = check_array(weights, ensure_2d=False, dtype=np.float64, input_name="sample_weight")
-        if np.shape(weights) != y.shape:
-            raise ValueError(f"sample_weight has shape {np.shape(weights)}, but there are {len(y)} rows")
-    return _core.Data(
-        codes,
-        [str(label) for label in classes],
-        features,
-        None if weights is None else np.asarray(weights),
-        None if groups is None else np.unique(groups, return_inverse=True)[1],
-    )
 
 
 def declarations(given: Any) -> list[str]:
@@ -76,6 +62,14 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
         tags.input_tags.allow_nan = True
         return tags
 
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def _forget(self) -> None:
+        """So that a fit that fails leaves no old model behind the new columns."""
+        self.__dict__.pop("_model", None)
+        self._passes, self._is_loaded = 0, False
+
     def _threads(self) -> int:
         """0 stands for all cores."""
         jobs = self.n_jobs or 0
@@ -86,13 +80,13 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
             return int(self.random_state)
         return int(check_random_state(self.random_state).randint(2**31))
 
-    def _settings(self) -> dict[str, Any]:
+    def _settings(self, classes: Iterable[Any] = ()) -> dict[str, Any]:
         given = {name: value for name, value in self.get_params(deep=False).items() if value is not None}
         for name, value in given.items():
             if name in ("params", "local_params"):
                 given[name] = declarations(value)
             elif isinstance(value, Mapping):
-                given[name] = {str(label): number for label, number in value.items()}
+                given[name] = dict(zip(spelled(value, classes), value.values(), strict=True))
         if (
             self.init is not None
             and os.path.isfile(self.init)
@@ -106,8 +100,10 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
         return list(getattr(self, "feature_names_in_", [f"x{j + 1}" for j in range(self.n_features_in_)]))
 
     def _adopt(self, model: _core.Model, classes: Array) -> Self:
-        """Takes a model whose classes are among these."""
+        """Takes a model. A starting model may have brought more classes than these."""
         learned = model.learned()
+        if more := sorted(set(learned["classes"]) - set(map(str, classes))):
+            classes = np.unique([*classes, *(more if isinstance(classes[0], str) else typed(more))])
         places = {str(label): at for at, label in enumerate(classes)}
         columns = {name: j for j, name in enumerate(self._names())}
         self._model, self._places = model, np.array([places[name] for name in learned["classes"]])
@@ -123,28 +119,30 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
         self.support_ = np.isin(np.arange(self.n_features_in_), self._kept)
         training = json.loads(learned["training"]) or {}
         self.history_ = {name: np.array(values) for name, values in training.get("history", {}).items()}
-        self.n_iter_, self.tuned_ = training.get("epochs", 0), training.get("settings", {}).get("tuned")
+        self.n_iter_, tuned = training.get("epochs", 0), json.loads(learned["tuned"])
+        self.tuned_ = tuned and {OUR_NAMES.get(name, name): value for name, value in tuned.items() if name != "model"}
         return self
 
     def _training_rows(self, X: ArrayLike, y: ArrayLike, reset: bool = True) -> tuple[Array, Array]:
+        refuse_text(X)
         x, labels = validate_data(self, X, y, reset=reset, **CHECKS)
         check_classification_targets(labels)
-        return x, labels
+        return aligned(x), labels
 
     def _rows(self, X: Any) -> Array:
         """The model's own features. Text columns become those that the command made of them."""
         check_is_fitted(self)
         if self._categories and set(self._categories) <= set(getattr(X, "columns", ())):
-            for column, values in self._categories.items():
-                text = X[column].astype(str)
-                X = X.assign(
-                    **{f"{column}={value}": (text == value).astype(float).where(text.isin(values)) for value in values}
-                )
+            X = with_indicators(X, self._categories)
+        # After `select`, the kept features are enough.
+        columns = set(getattr(X, "columns", ()))
+        if set(self._features) <= columns and not set(self._names()) <= columns:
+            return aligned(check_array(X[self._features], **CHECKS))
         # As the command does, a loaded model finds its columns in a wider table.
-        if self._is_loaded and set(self._names()) <= set(getattr(X, "columns", ())):
+        if self._is_loaded and set(self._names()) <= columns:
             X = X[self._names()]
         x: Array = validate_data(self, X, reset=False, **CHECKS)
-        return x if len(self._kept) == x.shape[1] else x[:, self._kept]
+        return aligned(x) if len(self._kept) == x.shape[1] else x[:, self._kept]
 
     def _classed(self, codes: Array) -> Array:
         if (codes < 0).any():
@@ -162,23 +160,23 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: ArrayLike | None = None
     ) -> Self:
         """NaN marks a missing cell. No inner split, for `validation` or `tune`, parts one of the `groups`."""
+        self._forget()
         x, labels = self._training_rows(X, y)
-        self._passes = 0
-        return self._adopt(
-            _core.fit(self._settings(), x, labelled(labels, self._names(), sample_weight, groups)), np.unique(labels)
-        )
+        classes, data = np.unique(labels), labelled(labels, self._names(), sample_weight, groups)
+        return self._adopt(_core.fit(self._settings(classes), x, data), classes)
 
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> Self:
         """One pass of a mini-batch optimizer, `sgd` by default, with the scaling of the first call."""
-        is_first, settings = not hasattr(self, "_model"), self._settings()
+        is_first = not hasattr(self, "_model")
+        x, labels = self._training_rows(X, y, reset=is_first)
+        known = (np.unique(labels) if classes is None else unique_labels(classes)) if is_first else self.classes_
+        settings = self._settings(known)
         if self.tune or {"select", "validation"} & set(settings) or settings.get("optimizer") in ("lbfgs", "waypoint"):
             raise ValueError("partial_fit needs a mini-batch `optimizer`, and no `tune`, `select` or `validation`")
         if hasattr(self, "optimizer"):
             settings.setdefault("optimizer", "sgd")
-        x, labels = self._training_rows(X, y, reset=is_first)
-        known = (np.unique(labels) if classes is None else unique_labels(classes)) if is_first else self.classes_
         if unknown := set(labels) - set(known):
             raise ValueError(f"the labels {sorted(unknown)} are not among the `classes` of the first call")
         if is_first:
@@ -188,22 +186,27 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
         settings = {name: value for name, value in settings.items() if name not in SETTLED.split()}
         settings |= {"init": start, "max_iter": 1, "random_state": settings["random_state"] + self._passes}
         self._passes += 1
-        return self._adopt(_core.fit(settings, x, labelled(labels, self._names(), sample_weight)), known)
+        return self._adopt(_core.fit(settings, x, labelled(labels, self._names(), sample_weight, known=known)), known)
 
     def _start(
         self, settings: dict[str, Any], x: Array, y: Array, classes: Array, weights: ArrayLike | None
     ) -> _core.Model:
-        """A class that the first batch lacks starts among its rows, lent at a weight that moves nothing."""
-        absent = np.setdiff1d(classes, y)
-        lent = x[:50]
-        all_weights = np.concatenate(
-            [np.broadcast_to(1.0 if weights is None else weights, len(y)), np.full(len(absent) * len(lent), 1e-12)]
+        """Rows that weigh next to nothing give every class enough of them, and the matrix its full rank."""
+        counts, own = (
+            settings.get("prototypes_per_class", 1),
+            np.broadcast_to(1.0 if weights is None else weights, len(y)),
         )
-        data = labelled(np.concatenate([y, absent.repeat(len(lent))]), self._names(), all_weights)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            middle, spread = np.nanmedian(x, 0), np.nan_to_num(np.nanstd(x, 0))
+        each = max(20, *counts.values()) if isinstance(counts, Mapping) else max(20, counts)
+        each += x.shape[1] // len(classes) if x.shape[1] <= MOST_FILLED else 0
+        lent = middle + spread * np.random.default_rng(0).standard_normal((each * len(classes), x.shape[1]))
+        rows, labels = np.concatenate([x, lent]), np.concatenate([y, classes.repeat(each)])
+        all_weights = np.r_[own, np.full(len(lent), 1e-10 * np.sum(own))]
+        data = labelled(labels, self._names(), all_weights, known=classes)
         unweighted = {name: value for name, value in settings.items() if name != "class_weight"}
-        return _core.fit(
-            unweighted | {"max_iter": 0, "stands_for": STREAM_ROWS}, np.concatenate([x, *[lent] * len(absent)]), data
-        )
+        return _core.fit(unweighted | {"max_iter": 0, "stands_for": STREAM_ROWS}, rows, data)
 
     def predict(self, X: ArrayLike) -> Array:
         x = self._rows(X)

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from . import _core
 from ._analysis import Analysable
+from ._inputs import typed
 
 Declarations = str | Sequence[str] | Mapping[str, float | str] | None
 
@@ -122,20 +122,11 @@ class LVQ3(_Scheduled):
     epsilon: float | None = None
 
 
-def _typed(names: list[str]) -> list[Any]:
-    """Labels as integers, floats or booleans, if all of them are written exactly as Python would."""
-    readers: list[Any] = [int, float, {"True": True, "False": False}.__getitem__]
-    for read in readers:
-        try:
-            if all(str(read(name)) == name for name in names):
-                return [read(name) for name in names]
-        except (ValueError, KeyError):
-            continue
-    return names
-
-
 def load(path: str | os.PathLike[str]) -> Analysable:
-    """Opens a model file of the command or of `save`. It predicts as it did; its settings are the defaults."""
+    """Opens a model file of the command or of `save`. Its settings are the defaults.
+
+    The file holds labels as text. If all are written as Python writes integers, floats or booleans, they become those.
+    """
     try:
         with open(path, encoding="utf-8") as file:
             model = _core.Model(file.read(), 0)
@@ -147,4 +138,4 @@ def load(path: str | os.PathLike[str]) -> Analysable:
     estimator.n_features_in_, estimator._passes, estimator._is_loaded = len(keys["features"]), 0, True
     if keys["features"] != estimator._names():
         estimator.feature_names_in_ = np.array(keys["features"], object)
-    return estimator._adopt(model, np.unique(_typed(keys["classes"])))
+    return estimator._adopt(model, np.unique(typed(keys["classes"])))

@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from . import _core
-from ._base import Array, labelled
+from ._inputs import Array, labelled
 
 
 @dataclass(frozen=True)

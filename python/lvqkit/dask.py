@@ -15,7 +15,8 @@ except ImportError as error:
     raise ImportError("lvqkit.dask needs Dask: pip install 'lvqkit[dask]'") from error
 
 from . import _core, _partitions
-from ._base import Array, Estimator, labelled
+from ._base import Estimator
+from ._inputs import Array, labelled
 
 __all__ = ["fit", "predict"]
 E = TypeVar("E", bound=Estimator)
@@ -68,6 +69,11 @@ def _preprocessor(features: list[str], keys: Mapping[str, Any]) -> _core.Model:
 
 def _class_weights(given: Any, classes: Array, counts: Array) -> Array:
     if isinstance(given, Mapping):
+        if unknown := sorted(set(given) - set(map(str, classes))):
+            message = f"`class_weight` names {unknown}, but the classes are {classes.tolist()}"
+            if len(unknown) == len(given):
+                raise ValueError(message)
+            warnings.warn(message, stacklevel=3)
         return np.array([given.get(str(label), 1.0) for label in classes], float)
     return np.asarray(counts.sum() / counts / len(counts) if given == "balanced" else np.ones(len(classes)))
 
@@ -117,7 +123,7 @@ def _start(
 
 
 def fit(estimator: E, X: Any, y: Any, *, client: Any = None) -> E:
-    """Fits the estimator in place, with a full-batch optimizer, and returns it."""
+    """Fits the estimator in place, on all rows at each step, and returns it."""
     settings, cluster = estimator._settings(), _Cluster(X, y, client)
     if settings.get("preprocess") == "asinh":
         raise ValueError("training on partitions takes no `preprocess` asinh, which needs quartiles; transform X first")
@@ -125,6 +131,7 @@ def fit(estimator: E, X: Any, y: Any, *, client: Any = None) -> E:
         raise ValueError(
             "training on partitions takes no `init` file, and no `distance` that is estimated from the rows"
         )
+    estimator._forget()
     estimator.n_features_in_ = X.shape[1]
     if hasattr(estimator, "feature_names_in_"):
         del estimator.feature_names_in_
@@ -136,6 +143,7 @@ def fit(estimator: E, X: Any, y: Any, *, client: Any = None) -> E:
     classes, places = np.unique(np.concatenate(labels), return_inverse=True)
     check_classification_targets(classes)
     counts = np.bincount(places, np.concatenate(numbers))
+    settings |= {name: value for name, value in estimator._settings(classes).items() if isinstance(value, Mapping)}
     weights = _class_weights(settings.get("class_weight"), classes, counts)
     cluster.parts = [
         part
@@ -155,7 +163,6 @@ def fit(estimator: E, X: Any, y: Any, *, client: Any = None) -> E:
     records = cluster.gather(_partitions.Partition.record, trained, features, [sizes[name] for name in file["classes"]])
     file["temperature"] = np.exp(sum(logarithm for _, logarithm in records) / (weights @ counts))
     file["training"] |= {"rows": int(counts.sum()), "wins": np.sum([wins for wins, _ in records], 0).tolist()}
-    estimator._passes = 0
     return estimator._adopt(_core.Model(json.dumps(file), estimator._threads()), classes)
 
 

@@ -1,7 +1,8 @@
 //! The JSON of the results that the command and the Python package both give.
 
+use lvqkit::internal::MethodReport;
 use lvqkit::{
-    Comparison, Evaluation, Explanation, Fold, MethodReport, Model, PathReport, Spread, StepError, Validation,
+    Comparison, Contender, Evaluation, Explanation, Fold, Model, PathReport, Spread, StepError, Training, Validation,
 };
 use lvqkit_diff::{Array, Expression, Point, Step, Trace};
 use serde_json::{Map, Value, json};
@@ -13,6 +14,23 @@ fn nested(array: ndarray::ArrayViewD<f64>) -> Value {
 
 fn by_name(names: &[String], values: impl IntoIterator<Item = f64>) -> Value {
     names.iter().cloned().zip(values.into_iter().map(Value::from)).collect::<Map<_, _>>().into()
+}
+
+fn number_or_text(text: &str) -> Value {
+    text.parse().map_or_else(|_| text.into(), Value::Number)
+}
+
+/// What tuning chose, by setting.
+pub fn choices(training: &Training) -> Option<Map<String, Value>> {
+    let pairs = training.settings.get("tuned")?.split(", ").filter_map(|choice| choice.split_once(' '));
+    Some(pairs.map(|(name, value)| (name.to_owned(), number_or_text(value))).collect())
+}
+
+fn settings(training: &Training) -> Map<String, Value> {
+    let mut keys: Map<_, _> =
+        training.settings.iter().map(|(name, text)| (name.clone(), number_or_text(text))).collect();
+    keys.extend(choices(training).map(|choices| ("tuned".to_owned(), choices.into())));
+    keys
 }
 
 /// As from `lvq show`.
@@ -31,7 +49,8 @@ pub fn model(model: &Model) -> lvqkit::Result<Value> {
         "axes": axes.iter().map(|axes| nested(axes.directions.view().into_dyn())).collect::<Vec<_>>(),
         "distance": model.distance(),
         "params": model.params().into_iter().map(|(name, values)| (name.to_owned(), nested(values.view()))).collect::<Map<_, _>>(),
-        "settings": model.training().map(|training| &training.settings),
+        "transform": model.transform(),
+        "settings": model.training().map(settings),
         "calibration": model.calibration(),
     }))
 }
@@ -45,7 +64,7 @@ pub(crate) fn shares(explanation: &Explanation) -> Vec<f64> {
 /// As from `lvq explain`.
 pub fn explanation(model: &Model, explanation: &Explanation) -> Value {
     let (classes, features) = (model.classes(), model.features());
-    let contender = |(k, distance): (usize, f64)| json!({"prototype": k + 1, "class": classes[model.prototype_classes()[k]], "distance": distance});
+    let contender = |Contender { prototype: k, distance, .. }| json!({"prototype": k + 1, "class": classes[model.prototype_classes()[k]], "distance": distance});
     let counterfactual = explanation.counterfactual.as_ref().map(|found| json!({"class": classes[found.class], "length": found.length, "values": by_name(features, found.values.clone())}));
     json!({
         "prediction": classes[explanation.class],
@@ -160,7 +179,7 @@ pub fn validation(
             "balanced_accuracy": scores.map(|scores| scores.balanced_accuracy),
             "auc": scores.and_then(|scores| scores.auc),
             "confusion": scores.map(confusion),
-            "tuned": tuned(fold),
+            "tuned": fold.training.as_ref().and_then(choices),
         })
     };
     let (mean, sd): (Vec<f64>, Vec<f64>) = validation.relevances.iter().copied().unzip();

@@ -55,7 +55,7 @@ pub struct StepFlags {
     /// For sgd, adam, adadelta and Kohonen's rules
     #[arg(long, value_name = "RATE")]
     learning_rate: Option<f64>,
-    /// Rows in a step, or all [default: 32]
+    /// Rows in a step, or all [default: 32 to 512, by the rows]
     #[arg(long, value_name = "N", value_parser = batch_size)]
     batch_size: Option<BatchSize>,
     /// How the rate falls [default: constant, but linear for Kohonen's rules]

@@ -21,6 +21,7 @@ pub struct Reading {
     /// The kind of file.
     pub format: Format,
     /// The encoding, delimiter and the like, each under the name of the option that sets it.
+    #[doc(hidden)]
     pub details: Vec<(&'static str, String)>,
     /// The columns that are features as they stand.
     pub numeric: Vec<String>,

@@ -36,6 +36,7 @@ fn codes<'py>(py: Python<'py>, classes: &[Option<usize>]) -> Vector<'py, isize> 
 fn traced(point: &Point) -> String {
     let trace = point.trace(0);
     let mut keys = results::trace(point, &trace);
+    keys["wrt"] = trace.steps.first().map(|step| step.name.as_str()).into();
     (keys["svg"], keys["dot"]) = (trace.to_svg().into(), trace.to_dot().into());
     keys.to_string()
 }
@@ -89,6 +90,7 @@ impl Model {
         let params = model.params().into_iter().map(|(name, values)| (name, values.into_pyarray(py)));
         keys.set_item("params", params.collect::<Vec<_>>())?;
         keys.set_item("training", json!(model.training()).to_string())?;
+        keys.set_item("tuned", json!(model.training().and_then(results::choices)).to_string())?;
         Ok(keys)
     }
 
@@ -154,7 +156,7 @@ impl Model {
         let (data, method) =
             (data.with(&x)?, method.map_or(Ok(self.0.gradient_methods()[0]), str::parse).map_err(exception)?);
         let gradient = watched(py, |monitor| self.0.gradient(&data, method, monitor))?;
-        Ok(json!({"cost": gradient.cost, "gradient": self.0.gradient_keys(&gradient)}).to_string())
+        Ok(json!({"method": method, "cost": gradient.cost, "gradient": self.0.gradient_keys(&gradient)}).to_string())
     }
 
     /// `extras` asks for the sweep, and for training paths under these settings.
@@ -182,7 +184,9 @@ impl Model {
                 sweeps.then(|| comparison.sweep()).transpose()?,
                 training.map(|settings| comparison.paths(&settings, methods, monitor)).transpose()?,
             );
-            Ok(results::comparison(&comparison, &reports, sweep.as_deref(), paths.as_deref()).to_string())
+            let mut keys = results::comparison(&comparison, &reports, sweep.as_deref(), paths.as_deref());
+            keys["precision"] = precision.into();
+            Ok(keys.to_string())
         })
     }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use lvqkit::{Error, ErrorKind, Monitor, Validate};
+use lvqkit::{Error, ErrorKind, Validate};
 use lvqkit_cli::results;
 use lvqkit_report::Subject;
 use numpy::{PyArray1, PyReadonlyArray1};
@@ -77,7 +77,8 @@ pub fn validate(
             validation.folds.iter().map(|fold| json!([fold.repeat, fold.fold, fold.rows, fold.assessment.classes]));
         keys["predictions"] = predictions.collect();
         let Some((table, seed)) = table.zip(report) else { return Ok((keys.to_string(), None)) };
-        let model = settings.fit_with(&data, &mut Monitor::default().keep_replay(true))?;
+        // The notices have been given.
+        let model = settings.fit_with(&data, &mut std::mem::take(monitor).on_notice(|_| {}).keep_replay(true))?;
         Ok((
             keys.to_string(),
             Some(page(Subject::new(&model, &table.narrowed(&model)).validated(&validation, &table).seed(seed))?),

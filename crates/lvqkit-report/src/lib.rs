@@ -66,6 +66,7 @@ impl<'a> Subject<'a> {
     }
 
     /// The command that reproduces the report.
+    #[doc(hidden)]
     pub fn command(self, command: &'a str) -> Self {
         Self { command: Some(command), ..self }
     }

@@ -227,6 +227,8 @@ choice! {
         Log = "log",
         /// asinh((x − median) / interquartile range), which draws in long tails of either sign.
         Asinh = "asinh",
+        /// Nothing, also under tuning.
+        None = "none",
     }
 }
 

@@ -45,22 +45,23 @@ pub use choices::{
 };
 pub use data::{Columns, Dataset, Rows};
 pub use error::{Error, ErrorKind, Result};
-pub use grad::{Comparison, Gradient, GradientProbe, MethodReport, PathReport, StepError};
+pub use grad::{Comparison, Gradient, PathReport, StepError};
 pub use metrics::{Evaluation, Interval, Intervals};
 pub use model::{Assessment, Axes, Classifier, History, Model, Stop, Training};
-pub use ndarray;
 pub use train::{BatchSize, Lvq, Monitor, Progress};
 pub use trust::{
-    Calibrate, Calibration, Counterfactual, Disturbance, ErrorDetection, Explanation, Stability, TrustScore, Verdicts,
+    Calibrate, Calibration, Contender, Counterfactual, Disturbance, ErrorDetection, Explanation, Stability, TrustScore,
+    Verdicts,
 };
 pub use validate::{Fold, Spread, Validate, Validation};
+pub use {lvqkit_diff, ndarray};
 
 /// What the other crates of the toolkit share. Not a stable interface.
 #[doc(hidden)]
 pub mod internal {
     pub use crate::data::sort_classes;
     pub use crate::error::listing;
-    pub use crate::grad::Timing;
+    pub use crate::grad::{GradientProbe, MethodReport, Timing};
     pub use crate::model::Plane;
     pub use crate::output::WholeFile;
     pub use crate::train::duration;

@@ -26,7 +26,7 @@ pub struct Args {
 
 fn describe(args: &Args, model: &Model, values: &[f64], explanation: &Explanation, confidence: f64) -> String {
     let Explanation { class, winner, rival, radius, counterfactual, .. } = explanation;
-    let contender = |&(prototype, distance): &(usize, f64)| {
+    let contender = |&lvqkit::Contender { prototype, distance, .. }: &lvqkit::Contender| {
         format!("prototype {} at distance {}", prototype_name(model, prototype), number(distance))
     };
     let certificate = match radius {
@@ -55,7 +55,7 @@ fn describe(args: &Args, model: &Model, values: &[f64], explanation: &Explanatio
     order.sort_by(|&a, &b| shares[b].abs().total_cmp(&shares[a].abs()));
     let most = if args.all { order.len() } else { order.len().min(15) };
     // The prototypes of mln lie behind its layer, and those of snv are standardised.
-    let comparable = [winner.0, rival.0]
+    let comparable = [winner.prototype, rival.prototype]
         .into_iter()
         .filter(|_| model.kind() != lvqkit::ModelKind::Mln && model.transform() != Some(lvqkit::Transform::Snv));
     let shown = |value: f64| if value.is_nan() { "missing".to_owned() } else { number(value) };

@@ -19,9 +19,13 @@ pub struct Args {
 pub fn summary(model: &Model) -> String {
     let rank = model.omega().first().map_or(String::new(), |omega| format!(" of rank {}", omega.nrows()));
     let distance = model.distance().map_or(String::new(), |distance| format!(", distance {distance}"));
+    let transform = model.transform().map_or(String::new(), |transform| format!(", transform {transform}"));
     let (prototypes, classes, features) =
         (model.prototype_classes().len(), model.classes().len(), model.features().len());
-    format!("{}{rank}: {prototypes} prototypes for {classes} classes, {features} features{distance}", model.kind())
+    format!(
+        "{}{rank}: {prototypes} prototypes for {classes} classes, {features} features{transform}{distance}",
+        model.kind()
+    )
 }
 
 /// The features with their mean relevance over the metrics, most relevant first.

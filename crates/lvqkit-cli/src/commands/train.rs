@@ -68,7 +68,7 @@ fn fit(settings: &Lvq, table: &Table, keeps_replay: bool) -> Outcome<Model> {
     Ok(fitted?)
 }
 
-/// A starting model finds its features by name, if the table has them all and no others.
+/// A starting model finds its features by name, if the table has them all and no others than it left out by selection.
 pub fn read(source: &Source, options: &ReadOptions, start: Option<&Model>) -> Outcome<Table> {
     let mut options = options.clone();
     if let Some(start) = start {
@@ -79,6 +79,7 @@ pub fn read(source: &Source, options: &ReadOptions, start: Option<&Model>) -> Ou
         options.missing = options.missing.or(start.columns().missing.clone());
     }
     let (mut table, _) = lvqkit_io::read(source, &options)?;
+    let has_selected = start.and_then(Model::training).is_some_and(|training| !training.selected.is_empty());
     let places = |start: &Model| {
         start
             .features()
@@ -86,8 +87,9 @@ pub fn read(source: &Source, options: &ReadOptions, start: Option<&Model>) -> Ou
             .map(|name| table.features.iter().position(|feature| feature == name))
             .collect::<Option<Vec<_>>>()
     };
-    if let Some(order) =
-        start.and_then(places).filter(|order| order.len() == table.features.len() && !order.is_sorted())
+    if let Some(order) = start
+        .and_then(places)
+        .filter(|order| if order.len() == table.features.len() { !order.is_sorted() } else { has_selected })
     {
         table.rows = table.rows.select(ndarray::Axis(1), &order);
         table.features = order.iter().map(|&feature| table.features[feature].clone()).collect();
@@ -172,7 +174,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
             "kept_epoch": training.kept_epoch,
             "stop": training.stop,
             "seconds": seconds,
-            "tuned": training.settings.get("tuned"),
+            "tuned": crate::results::choices(training),
             "selected": (!training.selected.is_empty()).then_some(&training.selected),
             "calibration": model.calibration(),
             "history": training.history,

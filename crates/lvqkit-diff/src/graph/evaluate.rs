@@ -119,7 +119,7 @@ impl Program {
             .sum()
     }
 
-    /// Roughly the arithmetic that is done once, and that done for each row.
+    /// Roughly the arithmetic in wide floats that is done once, and that done for each row, counted in products.
     pub fn operations(&self) -> [usize; 2] {
         let mut operations = [0; 2];
         for entry in self.order.iter().map(|&node| &self.graph[node]) {
@@ -128,6 +128,12 @@ impl Program {
                     self.graph[operand].shape.size()
                 }
                 Op::Product { sizes, .. } => sizes.iter().product(),
+                Op::Binary(Binary::Pow | Binary::PowOrZero, _) => 500 * entry.shape.size(),
+                Op::Unary(Unary::Neg | Unary::Square | Unary::Abs | Unary::Relu | Unary::Sign | Unary::Step, _) => {
+                    entry.shape.size()
+                }
+                Op::Unary(Unary::Sqrt, _) => 10 * entry.shape.size(),
+                Op::Unary(..) => 200 * entry.shape.size(),
                 _ => entry.shape.size(),
             };
             match entry.axis {

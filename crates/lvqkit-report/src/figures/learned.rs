@@ -151,7 +151,9 @@ pub fn prototypes(evidence: &Evidence) -> Figure {
             which(shown.len(), entries.len()),
         )
     };
-    let caption = format!("What a typical row of each class looks like to the model, {units}.{note}");
+    let caption = format!(
+        "What the model compares a row with, {units}. Training can push a prototype beyond the rows of its class.{note}"
+    );
     Figure {
         name: "prototypes",
         title: "Prototypes".to_owned(),

@@ -4,10 +4,11 @@ use std::time::Instant;
 
 use lvqkit_diff::{Scheme, relative_error};
 
+use super::GradientProbe;
 use crate::cost::{Request, Rule};
 use crate::float::with_precision;
 use crate::random::{Purpose, Random};
-use crate::{Dataset, GradientMethod, GradientProbe, Lvq, Model, Monitor, Precision, Result};
+use crate::{Dataset, GradientMethod, Lvq, Model, Monitor, Precision, Result};
 
 /// Operations in wide floats that the reference may take: a few seconds.
 const REFERENCE_BUDGET: usize = 20_000_000;
@@ -89,8 +90,7 @@ impl<'a, 'rows> Comparison<'a, 'rows> {
         let mut guide = model.probe_in(Precision::F64, data, Rule::Reverse)?;
         let (size, all_rows) = (model.parameters.len(), guide.cost.rows());
         let [once, per_row] = model.network.cost_graph(model.network.bias_range().is_empty())?.program.operations();
-        // An exponential in wide floats costs as much as some hundred products.
-        let per_row = per_row + 100 * model.network.slots();
+        let per_row = per_row.max(200);
         let affordable = |rows: usize| REFERENCE_BUDGET / (2 * (once / 8 + rows * per_row));
         let wanted = size.min(affordable(all_rows.min(200)).max(16));
         let row_count = (REFERENCE_BUDGET / (2 * wanted * per_row)).max(8);
@@ -137,6 +137,7 @@ impl<'a, 'rows> Comparison<'a, 'rows> {
 
     /// Measures one method, in the model's [precision](Model::with_precision). A library cannot count
     /// memory, so `meter` must run the work that it is given, and return the peak of what that allocated.
+    #[doc(hidden)]
     pub fn measure(
         &self,
         method: GradientMethod,

@@ -89,6 +89,7 @@ impl Model {
     }
 
     /// Sets a method up for repeated use, in the model's [precision](Self::with_precision).
+    #[doc(hidden)]
     pub fn gradient_probe(&self, data: &Dataset, method: GradientMethod) -> Result<GradientProbe> {
         self.probe_in(self.precision, data, method.into())
     }

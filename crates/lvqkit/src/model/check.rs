@@ -245,7 +245,7 @@ impl Contents {
         }
         let fill = (self.model == ModelKind::Mln).then(|| self.fill.clone().unwrap_or_else(|| vec![0.0; n]));
         Ok(Preprocess {
-            transform: self.transform,
+            transform: self.transform.and_then(Transform::if_any),
             log_floor: self.log_floor.clone().unwrap_or_default(),
             asinh: self.asinh.clone(),
             scaling: self.scaling.clone(),

@@ -5,7 +5,7 @@ mod moments;
 use lvqkit_kernel::Isa;
 use serde::{Deserialize, Serialize};
 
-pub(crate) use moments::{Moments, bulk};
+pub(crate) use moments::{Moments, bulk, quantiles};
 
 use crate::float::Float;
 use crate::threads::Threads;
@@ -20,6 +20,12 @@ pub(crate) const LARGEST: f64 = 1e150;
 pub(crate) struct Scaling {
     pub offset: Vec<f64>,
     pub scale: Vec<f64>,
+}
+
+impl Transform {
+    pub(crate) fn if_any(self) -> Option<Self> {
+        (self != Self::None).then_some(self)
+    }
 }
 
 impl Scaling {
@@ -66,6 +72,7 @@ fn row_moments(values: &[f64]) -> [f64; 2] {
 impl Preprocess {
     /// Learns the transform's numbers from these rows. Class weights have no say in them.
     pub fn transforming(transform: Option<Transform>, data: &Dataset, rows: &[u32]) -> Self {
+        let transform = transform.and_then(Transform::if_any);
         let (mut fitted, n) = (Self { transform, ..Self::default() }, data.rows.width());
         if transform == Some(Transform::Log) {
             let (mut smallest, mut values) = (vec![f64::INFINITY; n], vec![0.0; n]);
@@ -184,7 +191,7 @@ impl Preprocess {
             gaps = if values.iter().all(|value| value.is_nan()) { Gaps::Only } else { Gaps::Some };
         }
         match self.transform {
-            None => {}
+            None | Some(Transform::None) => {}
             Some(Transform::Snv) => {
                 let [mean, deviation] = row_moments(values);
                 values.iter_mut().for_each(|value| *value = (*value - mean) / deviation);

@@ -70,31 +70,40 @@ impl Moments {
         let unit_of = |(low, high): (&f64, &f64)| (high - low).max(f64::MIN_POSITIVE).log2().floor().exp2();
         let unit: Vec<f64> = low.iter().zip(&high).map(unit_of).collect();
         let inverse: Vec<f64> = unit.iter().map(|unit| 1.0 / unit).collect();
-        let sums = fold_in_parts(
-            shape,
-            threads,
-            &read,
-            [0.0; 3],
-            #[inline(always)]
-            |[total, sum, squares], values, weight| {
-                let cells = values.iter().zip(&middle).zip(&inverse);
-                for (((total, sum), squares), ((value, middle), inverse)) in
-                    total.iter_mut().zip(sum).zip(squares).zip(cells)
-                {
-                    let (weight, value) =
-                        if value.is_nan() { (0.0, 0.0) } else { (weight, (value - middle) * inverse) };
-                    *total += weight;
-                    *sum += weight * value;
-                    *squares += weight * value * value;
-                }
-            },
-        )?;
-        let mean_of = |power: usize, j: usize| {
-            let [total, sum] = [0, power].map(|power| sums.iter().map(|part| part[power][j]).sum::<f64>());
-            if total > 0.0 { sum / total } else { 0.0 }
+        let about = |middle: &[f64]| -> Result<(Vec<f64>, Vec<f64>)> {
+            let sums = fold_in_parts(
+                shape,
+                threads,
+                &read,
+                [0.0; 3],
+                #[inline(always)]
+                |[total, sum, squares], values, weight| {
+                    let cells = values.iter().zip(middle).zip(&inverse);
+                    for (((total, sum), squares), ((value, middle), inverse)) in
+                        total.iter_mut().zip(sum).zip(squares).zip(cells)
+                    {
+                        let (weight, value) =
+                            if value.is_nan() { (0.0, 0.0) } else { (weight, (value - middle) * inverse) };
+                        *total += weight;
+                        *sum += weight * value;
+                        *squares += weight * value * value;
+                    }
+                },
+            )?;
+            let mean_of = |power: usize, j: usize| {
+                let [total, sum] = [0, power].map(|power| sums.iter().map(|part| part[power][j]).sum::<f64>());
+                if total > 0.0 { sum / total } else { 0.0 }
+            };
+            let mean = (0..width).map(|j| middle[j] + unit[j] * mean_of(1, j)).collect();
+            let deviation =
+                (0..width).map(|j| unit[j] * (mean_of(2, j) - mean_of(1, j).powi(2)).max(0.0).sqrt()).collect();
+            Ok((mean, deviation))
         };
-        let mean = (0..width).map(|j| middle[j] + unit[j] * mean_of(1, j)).collect();
-        let deviation = (0..width).map(|j| unit[j] * (mean_of(2, j) - mean_of(1, j).powi(2)).max(0.0).sqrt()).collect();
+        let (mut mean, mut deviation) = about(&middle)?;
+        // They do cancel if a far cell has next to no weight, and are then taken again about the mean.
+        if (0..width).any(|j| deviation[j] < 1e-3 * (mean[j] - middle[j]).abs()) {
+            (mean, deviation) = about(&mean)?;
+        }
         Ok(Self { low, high, mean, deviation })
     }
 
@@ -104,6 +113,20 @@ impl Moments {
         self.deviation.iter_mut().zip(&scaling.scale).for_each(|(deviation, scale)| *deviation /= scale);
         self
     }
+}
+
+/// Of values with their weights, which it sorts: the first by which each share of the weight is passed.
+pub(crate) fn quantiles<const N: usize>(values: &mut [(f64, f64)], shares: [f64; N]) -> [Option<f64>; N] {
+    values.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    let total: f64 = values.iter().map(|(_, weight)| weight).sum();
+    shares.map(|share| {
+        let mut rest = total * (share + 1e-9);
+        let reached = values.iter().find(|(_, weight)| {
+            rest -= weight;
+            rest < 0.0
+        });
+        reached.map(|&(value, _)| value)
+    })
 }
 
 /// Each feature's median, and the distance between its quartiles. Where those meet, the mean distance from the median.
@@ -117,16 +140,8 @@ pub(crate) fn bulk(data: Rows, rows: &[u32], weight: impl Fn(usize) -> f64) -> S
         present.for_each(|(column, &value)| column.push((value, weight(row))));
     }
     let of = |mut cells: Vec<(f64, f64)>| {
-        cells.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
         let total: f64 = cells.iter().map(|(_, weight)| weight).sum();
-        let [lower, median, upper] = [0.25, 0.5, 0.75].map(|share| {
-            let mut rest = total * (share + 1e-9);
-            let reached = cells.iter().find(|(_, weight)| {
-                rest -= weight;
-                rest < 0.0
-            });
-            reached.map_or(0.0, |&(value, _)| value)
-        });
+        let [lower, median, upper] = quantiles(&mut cells, [0.25, 0.5, 0.75]).map(|found| found.unwrap_or(0.0));
         let scatter = cells.iter().map(|(value, weight)| weight / total * (value - median).abs()).sum();
         (median, [upper - lower, scatter].into_iter().find(|&spread| spread > 0.0).unwrap_or(1.0))
     };

@@ -5,9 +5,8 @@
 
 use std::ops::Range;
 
-use super::span::gram;
 use crate::float::{add_scaled, dot, product, transposed};
-use crate::linalg::log_det_and_inverse;
+use crate::linalg::{gram, log_det_and_inverse};
 use crate::network::{Metric, Network};
 use crate::threads::Threads;
 

@@ -162,7 +162,7 @@ impl Plan<'_> {
             ("init", given.init.is_some()),
             ("select", given.select.is_some()),
             ("scale", given.scale.is_some_and(|scale| scale != Scale::None || start.preprocess.scaling.is_some())),
-            ("transform", given.transform.is_some() && given.transform != start.preprocess.transform),
+            ("transform", given.transform.is_some_and(|transform| transform.if_any() != start.preprocess.transform)),
             ("rank", is_kept && given.rank.is_some_and(|rank| rank != start.network.rank())),
             ("metric_per", is_kept && given.metric_per.is_some()),
             ("projection_activation", is_kept && given.projection_activation.is_some()),

@@ -2,10 +2,10 @@
 
 use std::sync::atomic::AtomicBool;
 
-use super::settings::ClassWeights;
+use super::selection::class_weights;
 use crate::threads::Threads;
 use crate::validate::folds::{Scheme, Split};
-use crate::{Dataset, ErrorKind, Lvq, Result};
+use crate::{Dataset, ErrorKind, Lvq, Monitor, Precision, Result, Scale};
 
 /// In standard errors of the paired difference: a candidate this far behind the leader is dropped.
 const HOPELESS: f64 = 2.5;
@@ -32,17 +32,11 @@ fn lag(leader: &[f64], other: &[f64]) -> f64 {
 }
 
 /// Each row's weight in the score, as in the cost.
-fn row_weights(given: &Lvq, data: &Dataset) -> Vec<f64> {
+fn row_weights(given: &Lvq, data: &Dataset) -> Result<Vec<f64>> {
     let mut totals = vec![0.0; data.classes.len()];
     data.labels.iter().enumerate().for_each(|(row, &label)| totals[label as usize] += data.weight(row));
-    let of_class = |class: usize| match &given.class_weight {
-        None => 1.0,
-        Some(ClassWeights::Balanced) => 1.0 / f64::max(totals[class], 1e-100),
-        Some(ClassWeights::ByClass(weights)) => {
-            weights.iter().find(|(name, _)| *name == data.classes[class]).map_or(1.0, |&(_, weight)| weight)
-        }
-    };
-    data.labels.iter().enumerate().map(|(row, &label)| data.weight(row) * of_class(label as usize)).collect()
+    let of_class = class_weights(given, &data.classes, &totals, &mut Monitor::default())?;
+    Ok(data.labels.iter().enumerate().map(|(row, &label)| data.weight(row) * of_class[label as usize]).collect())
 }
 
 impl<'a> Race<'a> {
@@ -52,11 +46,14 @@ impl<'a> Race<'a> {
         let scheme = Scheme::Folds(units.clamp(2, if rows > 3 * MANY_ROWS { 3 } else { 5 }));
         let (splits, threads) =
             (scheme.splits(data, 1, given.seed_or_default())?, Threads::new(given.threads_or_default()));
-        Ok(Self { data, splits, weights: row_weights(given, data), threads, stop })
+        Ok(Self { data, splits, weights: row_weights(given, data)?, threads, stop })
     }
 
     fn hits(&self, settings: &Lvq, split: &Split) -> Result<Vec<f64>> {
-        let model = split.fit(settings, self.data, self.stop)?;
+        // Scaled rows lose nothing that matters to a comparison in f32, which takes half the time.
+        let is_scaled = settings.start.is_none() && settings.distance.is_none() && settings.scale != Some(Scale::None);
+        let precision = if is_scaled { Some(Precision::F32) } else { settings.precision };
+        let model = split.fit(&Lvq { precision, ..settings.clone() }, self.data, self.stop)?;
         let rows = self.data.subset(&split.held_out, Some(&self.data.features_of(&model)));
         let predicted = model.predict(rows.values.view()).map_err(|error| error.map_row(|row| split.held_out[row]))?;
         let hit = |(&row, class): (&usize, Option<&str>)| {

@@ -3,7 +3,7 @@
 use super::Plan;
 use super::settings::ClassWeights;
 use crate::random::{Purpose, Random};
-use crate::{Dataset, Error, Monitor, Result, listing, split};
+use crate::{Dataset, Error, Lvq, Monitor, Result, listing, split};
 
 pub(super) struct Selection<'a> {
     data: &'a Dataset<'a>,
@@ -58,13 +58,7 @@ impl<'a> Selection<'a> {
                 listing(absent)
             ));
         }
-        let class_weights = match &plan.given.class_weight {
-            None => vec![1.0; classes.len()],
-            Some(ClassWeights::Balanced) => {
-                totals.iter().map(|&total| if total > 0.0 { 1.0 / total } else { 0.0 }).collect()
-            }
-            Some(ClassWeights::ByClass(weights)) => by_class("class_weight", weights, &classes, 1.0, monitor)?,
-        };
+        let class_weights = class_weights(plan.given, &classes, &totals, monitor)?;
         Ok(Self { data, classes, places, class_weights, class_sizes, training, held_out })
     }
 
@@ -74,6 +68,22 @@ impl<'a> Selection<'a> {
         let class = self.places[self.data.labels[row] as usize];
         (class, self.data.weight(row) * self.class_weights[class as usize])
     }
+}
+
+/// The factor on each class's rows, whose own weights have these totals.
+pub(super) fn class_weights(
+    given: &Lvq,
+    classes: &[String],
+    totals: &[f64],
+    monitor: &mut Monitor,
+) -> Result<Vec<f64>> {
+    Ok(match &given.class_weight {
+        None => vec![1.0; classes.len()],
+        Some(ClassWeights::Balanced) => {
+            totals.iter().map(|&total| if total > 0.0 { 1.0 / total } else { 0.0 }).collect()
+        }
+        Some(ClassWeights::ByClass(weights)) => by_class("class_weight", weights, classes, 1.0, monitor)?,
+    })
 }
 
 /// A setting's value for each class. A name that is no class gets a notice, unless none of them is one.

@@ -4,8 +4,8 @@ use lvqkit_kernel::{Isa, Strided, Write, matmul};
 
 use crate::Result;
 use crate::cost::Samples;
-use crate::float::{Float, add_scaled, dot, product, transposed};
-use crate::linalg::{eigen, identity, is_positive_definite, leading_axes, orthonormal_rows};
+use crate::float::{Float, add_scaled, product, transposed};
+use crate::linalg::{eigen, gram, identity, is_positive_definite, leading_axes, orthonormal_rows};
 use crate::preprocess::Moments;
 use crate::random::{Purpose, Random};
 use crate::threads::Threads;
@@ -156,41 +156,5 @@ impl Span {
         let inside =
             if rank >= dimension { identity(dimension) } else { leading_axes(&self.covariance, dimension, rank)? };
         Ok(self.basis.as_ref().map_or_else(|| inside.clone(), |basis| product(&inside, dimension, basis)))
-    }
-}
-
-/// The dot products of all pairs of rows.
-pub(super) fn gram(rows: &[f64], width: usize) -> Vec<f64> {
-    product(rows, width, &transposed(rows, [rows.len() / width, width]))
-}
-
-/// S with ‖S δ‖² = δᵀ Σ⁻¹ δ, after Σ has been shrunk towards its diagonal until it can be inverted.
-pub(super) fn whitening(covariance: &[f64], n: usize) -> Result<Vec<f64>> {
-    let spread: Vec<f64> = (0..n)
-        .map(|j| covariance[j * n + j].sqrt())
-        .map(|spread| if spread > 0.0 { spread } else { f64::INFINITY })
-        .collect();
-    let correlation: Vec<f64> = covariance
-        .iter()
-        .enumerate()
-        .map(|(at, entry)| if at / n == at % n { 1.0 } else { entry / spread[at / n] / spread[at % n] })
-        .collect();
-    let (values, mut axes) = eigen(&correlation, n)?;
-    let shrunk = |value: f64, share: f64| (1.0 - share) * value + share;
-    let share = [0.0, 1e-4, 1e-3, 1e-2]
-        .into_iter()
-        .find(|&share| shrunk(values[n - 1], share) > 1e-5 * shrunk(values[0], share))
-        .unwrap_or(0.1);
-    for (axis, &value) in axes.chunks_mut(n).zip(&values) {
-        axis.iter_mut().zip(&spread).for_each(|(entry, spread)| *entry /= spread * shrunk(value, share).sqrt());
-    }
-    Ok(axes)
-}
-
-/// Scales values to unit length, unless they are all 0.
-pub(super) fn normalise(values: &mut [f64]) {
-    let length = dot(values, values).sqrt();
-    if length > 0.0 {
-        values.iter_mut().for_each(|value| *value /= length);
     }
 }

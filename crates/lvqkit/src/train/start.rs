@@ -3,13 +3,14 @@
 use lvqkit_diff::graph::Shape;
 
 use super::kmeans::kmeans;
-use super::span::{Span, covariance, normalise, whitening};
+use super::span::{Span, covariance};
 use super::{Plan, Table};
 use crate::cost::Samples;
 use crate::float::{Float, dot, narrow, transposed};
+use crate::linalg::{normalise, whitening};
 use crate::network::formula::{Param, ParamStart};
 use crate::network::{Metric, Network};
-use crate::preprocess::Moments;
+use crate::preprocess::{Moments, quantiles};
 use crate::random::{Purpose, Random};
 use crate::threads::Threads;
 use crate::{Error, Init, LayerActivation, Result};
@@ -265,11 +266,5 @@ fn median_distance<T: Float>(space: &Samples<T>, seed: u64) -> f64 {
         .map(|(a, b)| (between(a, b), (space.weights[a] * space.weights[b]).wide()))
         .filter(|&(square, _)| square > 0.0)
         .collect();
-    squares.sort_by(|a, b| a.0.total_cmp(&b.0));
-    let mut rest = squares.iter().map(|(_, weight)| weight).sum::<f64>() * (0.5 + 1e-9);
-    let median = squares.into_iter().find(|(_, weight)| {
-        rest -= weight;
-        rest < 0.0
-    });
-    median.map_or(1.0, |(square, _)| square.sqrt())
+    quantiles(&mut squares, [0.5])[0].map_or(1.0, f64::sqrt)
 }

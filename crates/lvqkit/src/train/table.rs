@@ -56,7 +56,8 @@ impl<T: Float> Table<T> {
     ) -> Result<(Self, Preprocess)> {
         let (preprocess, mut moments) = preprocessing(plan, (data, names), selection, threads)?;
         let varying: Vec<f64> = moments.deviation.iter().copied().filter(|&deviation| deviation > 0.0).collect();
-        if varying.is_empty() && plan.given.start.is_none() {
+        let has_metric = plan.kind.is_matrix() || plan.kind.is_diagonal();
+        if varying.is_empty() && (plan.given.start.is_none() || (has_metric && plan.kept().is_none())) {
             return Err(Error::data("every feature is constant, so nothing tells the classes apart"));
         }
         let smallest = if plan.precision == Precision::F32 { 1e-15 } else { 1e-140 };

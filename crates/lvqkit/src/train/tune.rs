@@ -6,9 +6,8 @@ use crate::preprocess::bulk;
 use crate::{Dataset, Error, Lvq, ModelKind, Monitor, Result, Transform};
 
 const PROTOTYPES: [usize; 6] = [1, 2, 3, 5, 10, 20];
-/// Factors on the defaults, which come first and so win among equals.
-const STEEPNESS: [f64; 3] = [1.0, 0.5, 2.0];
-const PENALTY: [f64; 3] = [1.0, 5.0, 0.2];
+/// Factors on the default steepness and penalty. The defaults come first, and so win among equals.
+const COSTS: [[f64; 2]; 5] = [[1.0, 1.0], [1.0, 5.0], [0.5, 1.0], [1.0, 0.2], [2.0, 1.0]];
 const ROWS_PER_PROTOTYPE: usize = 8;
 /// In interquartile ranges from the median. A normal sample has no cell this far out.
 const FAR_OUT: f64 = 6.0;
@@ -60,23 +59,28 @@ fn sizes(base: Candidate, data: &Dataset) -> Vec<Candidate> {
     let (is_kind_open, is_count_open) =
         (start.is_none() && model.is_none() && distance.is_none(), start.is_none() && prototypes.is_none());
     let kinds = base.vary(is_kind_open, "model", &[ModelKind::Gmlvq, ModelKind::Lgmlvq], Lvq::model);
-    let mut sizes: Vec<Candidate> = kinds
-        .into_iter()
-        .flat_map(|kind| kind.vary(is_count_open, "prototypes", &counts, Lvq::prototypes_per_class))
-        .collect();
-    // Twenty matrices for each class cost far more than they have ever gained.
-    sizes.retain(|size| !size.choices.ends_with(&["model lgmlvq", "prototypes 20"].map(String::from)));
-    sizes
+    let with_counts = |kind: Candidate| {
+        // Matrices by the hundred, or with fewer rows than features each, cost far more than they have ever gained.
+        let is_limited = is_kind_open && kind.settings.model == Some(ModelKind::Lgmlvq);
+        let most = (data.labels.len() / (data.classes.len() * data.rows.width())).clamp(1, 10);
+        let counts: Vec<usize> = counts.iter().copied().filter(|&count| !is_limited || count <= most).collect();
+        kind.vary(is_count_open, "prototypes", &counts, Lvq::prototypes_per_class)
+    };
+    kinds.into_iter().flat_map(with_counts).collect()
 }
 
-fn costs(size: Candidate, [steepness, penalty]: [f64; 2]) -> Vec<Candidate> {
-    let around = |usual: f64, factors: [f64; 3]| factors.map(|factor| (usual * factor * 1e6).round() / 1e6);
+fn costs(size: Candidate, usual: [f64; 2]) -> Vec<Candidate> {
     let is_open = [size.settings.steepness.is_none(), size.settings.penalty.is_none()];
-    let steepnesses = size.vary(is_open[0], "steepness", &around(steepness, STEEPNESS), Lvq::steepness);
-    steepnesses
-        .into_iter()
-        .flat_map(|cost| cost.vary(is_open[1], "penalty", &around(penalty, PENALTY), Lvq::penalty))
-        .collect()
+    let mut costs: Vec<Candidate> = Vec::new();
+    for factors in COSTS {
+        let [steepness, penalty] = [0, 1].map(|at| (usual[at] * factors[at] * 1e6).round() / 1e6);
+        let steep = size.clone().vary(is_open[0], "steepness", &[steepness], Lvq::steepness).remove(0);
+        let cost = steep.vary(is_open[1], "penalty", &[penalty], Lvq::penalty).remove(0);
+        if costs.iter().all(|earlier| earlier.choices != cost.choices) {
+            costs.push(cost);
+        }
+    }
+    costs
 }
 
 /// The settings with nothing left open, and what was chosen.

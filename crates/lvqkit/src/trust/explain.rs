@@ -16,10 +16,10 @@ const TARGETS: usize = 6;
 pub struct Explanation {
     /// The class, as a position in [`Model::classes`].
     pub class: usize,
-    /// The nearest prototype of that class, and its distance.
-    pub winner: (usize, f64),
-    /// The nearest prototype of any other class, and its distance.
-    pub rival: (usize, f64),
+    /// The nearest prototype of that class.
+    pub winner: Contender,
+    /// The nearest prototype of any other class.
+    pub rival: Contender,
     /// What each feature adds to the winner's lead, the rival's distance less its own; a negative
     /// entry speaks for the rival. Under a quadratic metric they sum to the lead. Under `mln` or a
     /// formula, each is what the lead loses when that feature is missing.
@@ -29,6 +29,16 @@ pub struct Explanation {
     pub radius: Option<f64>,
     /// The smallest change found that does alter the class.
     pub counterfactual: Option<Counterfactual>,
+}
+
+/// A prototype that competed for a row.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Contender {
+    /// As a row of [`Model::prototypes`].
+    pub prototype: usize,
+    /// Its distance to the row.
+    pub distance: f64,
 }
 
 /// A row just past the border. Missing cells and categories stay as they are.
@@ -83,8 +93,8 @@ impl Model {
         rivals.iter().take(TARGETS).try_for_each(|&target| search.aim_at(target))?;
         Ok(Explanation {
             class,
-            winner: (winner, distances[winner]),
-            rival: (rival, distances[rival]),
+            winner: Contender { prototype: winner, distance: distances[winner] },
+            rival: Contender { prototype: rival, distance: distances[rival] },
             contributions: self.contributions(&scaled, [winner, rival])?,
             radius,
             counterfactual: search.best,

@@ -12,5 +12,5 @@ pub use calibration::{Calibration, TrustScore, Verdicts};
 pub use detection::ErrorDetection;
 pub use disturbance::Disturbance;
 pub(crate) use disturbance::draw_changes;
-pub use explain::{Counterfactual, Explanation};
+pub use explain::{Contender, Counterfactual, Explanation};
 pub use stability::Stability;

@@ -13,7 +13,7 @@ use folds::{Scheme, Split, run_folds};
 /// How to cross-validate. By default: five stratified folds, once.
 ///
 /// No split parts a group or identical rows, and the splits depend only on the data, the groups and the fit's seed.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct Validate {
     scheme: Scheme,
@@ -103,7 +103,7 @@ impl Lvq {
                 Fold::new(data, split, &model)
             })
         };
-        let mut validation = Validation::new(data, how, run(data, 0)?, seed)?;
+        let mut validation = Validation::new(data, how.clone(), run(data, 0)?, seed)?;
         let mut as_good = 0;
         for round in 1..=how.permutations {
             let data = shuffled(data, &mut Random::new(seed, Purpose::Shuffle, round));

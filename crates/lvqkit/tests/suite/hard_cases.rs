@@ -263,3 +263,18 @@ fn values_that_cannot_be_computed_with_name_their_cell() {
     x[[6, 1]] = 1e30;
     assert_eq!(model.with_precision(Precision::F32).assess(x.view()).unwrap_err().row(), Some(6));
 }
+
+#[test]
+fn a_far_cell_of_next_to_no_weight_leaves_the_scale_alone() {
+    let x = array![[-1.0], [1.0], [-1.0], [1.0], [1e9]];
+    let data = Dataset::new(x.view(), ["a", "b", "a", "b", "b"]).unwrap().row_weights(vec![1.0, 1.0, 1.0, 1.0, 1e-30]);
+    let (model, _) = fit_with_notices(&Lvq::glvq().epochs(0), &data.unwrap());
+    assert!((numbers(&keys(&model)["scaling"]["scale"])[0] - 1.0).abs() < 1e-9);
+}
+
+#[test]
+fn constant_rows_cannot_start_a_new_metric() {
+    let start = written("glvq", json!([[0.0], [1.0]]), &["a", "b"], json!({}));
+    let error = Lvq::gmlvq().init_from(&start).fit(array![[0.2]].view(), ["a"]).unwrap_err();
+    assert!(error.to_string().contains("every feature is constant"), "{error}");
+}

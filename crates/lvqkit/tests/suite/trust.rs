@@ -190,7 +190,7 @@ fn no_change_inside_the_radius_flips_a_class() {
             );
             if count == 1 {
                 assert!((1.0..1.001).contains(&(found.length / radius)), "{} against {radius}", found.length);
-                let lead = explanation.rival.1 - explanation.winner.1;
+                let lead = explanation.rival.distance - explanation.winner.distance;
                 assert!(
                     model.kind() == lvqkit::ModelKind::Mln
                         || (explanation.contributions.iter().sum::<f64>() - lead).abs() < 1e-10

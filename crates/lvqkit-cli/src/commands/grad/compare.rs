@@ -1,7 +1,8 @@
 //! `lvq grad compare`.
 
+use lvqkit::internal::MethodReport;
 use lvqkit::internal::duration;
-use lvqkit::{Comparison, GradientMethod, Lvq, MethodReport, PathReport, StepError};
+use lvqkit::{Comparison, GradientMethod, Lvq, PathReport, StepError};
 use lvqkit_diff::Scheme;
 
 use crate::console::{self, Failure, Outcome, percent, row};

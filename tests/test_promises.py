@@ -1,0 +1,47 @@
+"""A program written against a release keeps working, and a model saved by a release keeps opening."""
+
+import io
+import json
+import os
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import lvqkit
+import public_surface
+from conftest import ESTIMATORS, ROOT
+from released import RELEASES, predictions
+
+SAVED = sorted(RELEASES.glob("*/*.json"))
+
+
+def holds(new, old):
+    """Whether all of the old contents are in the new ones."""
+    if isinstance(old, dict):
+        return all(key in new and holds(new[key], value) for key, value in old.items())
+    return new == old
+
+
+def test_every_kind_of_model_has_been_saved():
+    assert {json.loads(path.read_bytes())["model"] for path in SAVED} == {kind._kind for kind in ESTIMATORS}
+
+
+@pytest.mark.parametrize("model", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_released_model_opens_whole_and_predicts_as_it_did(lvq, model):
+    then, now = pd.read_csv(model.with_suffix(".csv")), pd.read_csv(io.StringIO(predictions(lvq, model)))
+    pd.testing.assert_frame_equal(now[then.columns], then, rtol=1e-9, atol=1e-12)
+    lvqkit.load(model).save("again.json")
+    assert holds(json.loads(Path("again.json").read_bytes()), json.loads(model.read_bytes()))
+
+
+@pytest.mark.parametrize("part", ["rust", "python", "flags", "json_keys"])
+def test_nothing_public_is_lost_and_nothing_is_added_unseen(lvq, iris, part):
+    arguments = {"python": [iris], "flags": [lvq], "json_keys": [lvq, iris]}.get(part, [])
+    path, now = ROOT / "tests" / "data" / "public" / f"{part}.txt", set(getattr(public_surface, part)(*arguments))
+    promised = set(path.read_text(encoding="utf-8").splitlines())
+    assert sorted(promised - now) == [], "programs may rely on these"
+    if os.environ.get("ADD_TO_PUBLIC"):
+        path.write_text("".join(f"{line}\n" for line in sorted(now)), encoding="utf-8")
+    else:
+        assert sorted(now - promised) == [], "if these are to stay for good, run the test with ADD_TO_PUBLIC=1"
