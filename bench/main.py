@@ -4,25 +4,32 @@ import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import quality
+import accuracy
+import defaults
+import publications
+import ratios
 import reading
 import speed
-import validation
+import trust
 
 BENCHMARKS = {
-    "epoch": speed.epoch,
-    "gradients": speed.gradients,
-    "ensemble": speed.stability,
+    "peers": speed.peers,
+    "growth": speed.growth,
+    "small": speed.small,
+    "gradients": ratios.gradients,
+    "ensemble": ratios.stability,
     "reading": reading.reading,
-    "validation": validation.validation,
-    "accuracy": quality.accuracy,
-    "trust": quality.trust,
+    "accuracy": accuracy.accuracy,
+    "defaults": defaults.defaults,
+    "trust": trust.trust,
+    "publications": publications.publications,
 }
+GROUPS = {"speed": ["peers", "growth", "small", "gradients", "ensemble", "reading"]}
 
 if __name__ == "__main__":
-    names = sys.argv[1:] or list(BENCHMARKS)
+    names = [name for word in sys.argv[1:] or BENCHMARKS for name in GROUPS.get(word, [word])]
     if not set(names) <= set(BENCHMARKS):
-        raise SystemExit(f"usage: bench/run [{'|'.join(BENCHMARKS)}]...")
+        raise SystemExit(f"usage: bench/run [{'|'.join([*GROUPS, *BENCHMARKS])}]...")
     for name in names:
         with TemporaryDirectory() as folder:
             BENCHMARKS[name](Path(folder))

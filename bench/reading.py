@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,12 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from harness import RELEASE, lvq, print_table, timer
-
-# A child inherits its parent's peak memory until it starts, so a small go-between measures it.
-MEASURE = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
+from harness import RELEASE, lvq, peak_megabytes, print_table, timer
 
 
 def seconds_and_megabytes(*arguments: object) -> tuple[float, float]:
@@ -25,8 +19,7 @@ def seconds_and_megabytes(*arguments: object) -> tuple[float, float]:
         start = time.perf_counter()
         subprocess.run(command, check=True, capture_output=True)
         times.append(time.perf_counter() - start)
-    peak = int(subprocess.check_output([sys.executable, "-S", "-c", MEASURE, *command]))
-    return min(times), peak / (1e6 if sys.platform == "darwin" else 1e3)
+    return min(times), peak_megabytes(*arguments)
 
 
 def pandas_seconds(path: Path) -> float:

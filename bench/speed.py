@@ -1,95 +1,168 @@
-"""Speed of the epoch, the gradient methods, prediction and the ensemble, each beside its rival."""
+"""lvqkit beside its peers and the processor: the epoch, a whole fit, prediction and memory."""
 
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
-import baseline
-from harness import PRECISIONS, Array, Case, cases, lvq, print_table, timer
+from baseline import DATA, shortest
+from harness import PRECISIONS, WORKLOADS, Case, Rows, cases, is_there, lvq, peak_megabytes, print_table, shown, timer
+from workers import work
 
-Rows = Iterator[list[object]]
-
-
-def best_of_turns(*contenders: Callable[[], float]) -> list[float]:
-    """Taking turns lets a busy moment of the machine fall on all alike."""
-    return [min(times) for times in zip(*([call() for call in contenders] for _ in range(3)), strict=True)]
-
-
-def rested(call: Callable[[], float]) -> float:
-    """BLAS threads spin for a while after a product, and would take a core from whoever comes next."""
-    time.sleep(0.2)
-    return call()
+CAP = 20.0
+ROUNDS = 2
+NAMES = {"numpy": "tuned NumPy", "jax": "tuned JAX", "sklearn_lvq": "sklearn-lvq"}
+PUBLISHED = {"prosemble": "f32", "sklvq": "f64", "sklearn_lvq": "f64"}
+PEERS = [(name, precision) for name in ("numpy", "jax") for precision in PRECISIONS] + list(PUBLISHED.items())
+OURS = [("lvqkit", precision) for precision in PRECISIONS]
+Results = dict[tuple[str, str], dict[str, Any]]
 
 
-def epoch(folder: Path) -> None:
+def peak(precision: str, threads: int) -> float:
+    """Operations in a second, of BLAS on two square matrices."""
+    a = np.ones((1536, 1536), PRECISIONS[precision])
+    with threadpool_limits(threads):
+        return float(2 * len(a) ** 3 / shortest(lambda: a @ a, 0.5))
+
+
+class Race:
+    """All contenders on one workload. They take turns, so that a busy moment of the machine falls on all alike."""
+
+    def __init__(self, case: Case) -> None:
+        self.name, self.operations = case.name, case.operations()
+        self.epoch: Results = {entry: {} for entry in OURS + PEERS}
+        self.predict: Results = {entry: {} for entry in OURS + PEERS}
+        self.peaks: dict[tuple[str, int], float] = {}
+        with timer(case.model, case.data) as seconds:
+            for _ in range(ROUNDS):
+                for entry in PEERS:
+                    for task, results in (("epoch", self.epoch), ("predict", self.predict)):
+                        # What is slower than we are by hundreds of times needs no second turn.
+                        if "capped" not in results[entry] and results[entry].get("seconds", 0) < 0.15:
+                            keep_best(results[entry], work(entry[0], task, entry[1], case.problem, cap=CAP))
+                for entry in OURS * 2:
+                    ask = partial(seconds, precision=entry[1])
+                    keep_best(self.epoch[entry], {"seconds": ask("manual"), "alone": ask("manual", threads=1)})
+                    keep_best(self.predict[entry], {"seconds": ask("predict"), "row": ask("row")})
+                for key in ((precision, threads) for precision in PRECISIONS for threads in (1, 2)):
+                    self.peaks[key] = max(self.peaks.get(key, 0), peak(*key))
+                time.sleep(0.2)
+        self.fit = {entry: quickest_fit(case, *entry) for entry in OURS + PEERS}
+
+    def lead(self, results: Results, precision: str, names: Iterable[str]) -> object:
+        """How many times faster we are than the fastest of these in this precision."""
+        times = [results[name, precision].get("seconds") for name in names if (name, precision) in results]
+        ours = results["lvqkit", precision]["seconds"]
+        return min(filter(None, times)) / ours if any(times) else f"over {shown(CAP / ours)}"
+
+
+def keep_best(best: dict[str, Any], found: dict[str, Any]) -> None:
+    best |= {
+        key: min(value, best.get(key, value)) if isinstance(value, float) else value for key, value in found.items()
+    }
+
+
+def quickest_fit(case: Case, name: str, precision: str) -> dict[str, Any]:
+    fits = [work(name, "fit", precision, case.problem, cap=CAP)]
+    fits += [work(name, "fit", precision, case.problem, recipe, cap=CAP) for recipe in fits[0]["recipes"][1:]]
+    return min(fits, key=lambda fit: fit["seconds"] if "megabytes" in fit else 1e9 - fit.get("best", 0))
+
+
+def cell(result: dict[str, Any], key: str, unit: float) -> object:
+    if "best" in result and "megabytes" not in result:
+        return f"{result.get('capped', 'never')} ({100 * result['best']:.1f} %)"
+    if key not in result or (key == "seconds" and "capped" in result):
+        return result.get("capped", "")
+    return float(result[key] * unit)
+
+
+def peers(folder: Path) -> None:
+    races = [Race(case) for case in cases(folder, WORKLOADS)]
+
+    def table(title: str, part: str, key: str, unit: float, entries: list[tuple[str, str]] = OURS + PEERS) -> None:
+        rows = (
+            [
+                f"{NAMES.get(entry[0], entry[0])}, {entry[1]}",
+                *(cell(getattr(race, part)[entry], key, unit) for race in races),
+            ]
+            for entry in entries
+        )
+        print_table(title, ["", *(race.name for race in races)], rows)
+
+    def leads() -> Rows:
+        for race in races:
+            for precision in PRECISIONS:
+                ours, peaks = race.epoch["lvqkit", precision], [race.peaks[precision, threads] for threads in (1, 2)]
+                yield [
+                    f"{race.name}, {precision}",
+                    *(race.lead(race.epoch, precision, names) for names in (["numpy"], ["jax"], PUBLISHED)),
+                    race.lead(race.predict, precision, ["numpy"]),
+                    f"{100 * race.operations / ours['seconds'] / peaks[1]:.0f} % of {peaks[1] / 1e9:.0f}",
+                    f"{ours['alone'] / ours['seconds']:.2f} ({peaks[1] / peaks[0]:.2f})",
+                ]
+
+    heading = ["", "epoch: NumPy", "JAX", "fastest toolkit", "prediction: NumPy", "peak, GFLOP/s", "two threads (BLAS)"]
+    print_table("Times faster", heading, leads())
+    table("Epoch, ms", "epoch", "seconds", 1e3)
+    table("A fit to the same accuracy, s", "fit", "seconds", 1)
+    table("Compiling, beside that, s", "fit", "compiling", 1, [e for e in PEERS if e[0] in ("jax", "prosemble")])
+    table("Peak memory of the fit beyond the table, MB", "fit", "megabytes", 1)
+    table("Prediction of all training rows, ms", "predict", "seconds", 1e3)
+    table("Prediction of one row, µs", "predict", "row", 1e6)
+
+
+def growth(folder: Path) -> None:
+    def fit(name: str, path: Path, cells: int, *flags: object) -> list[Any]:
+        start, whole = (
+            min(lvq("train", path, *flags, "--epochs", epochs)["seconds"] for _ in range(2)) for epochs in (0, 150)
+        )
+        memory = peak_megabytes("train", path, *flags, "--epochs", 12)
+        return [name, start, whole, 8e-6 * cells, memory, 16e-6 * cells + 50]
+
     def rows() -> Rows:
-        for case in cases(folder):
-            with timer(case.model, case.data) as seconds:
-                for precision, dtype in PRECISIONS.items():
-                    numpy = baseline.seconds_per_epoch(case.workload, dtype)
-                    time.sleep(0.2)
-                    one, two = best_of_turns(*(partial(seconds, "manual", precision, threads) for threads in (1, 2)))
-                    yield [case.name, precision, 1e3 * numpy, 1e3 * two, numpy / two, one / two]
+        for case in cases(folder, ["medium", "local", "wide", "fashion"]):
+            kind, per_class, rank = case.workload[1:]
+            flags = ["--model", kind, "--prototypes", per_class, "--rank", rank]
+            yield fit(case.name, case.data, case.x.size, *flags)
+            if case.name in ("medium", "local"):
+                yield fit(f"{case.name} × 10", case.save_rows(10), 10 * case.x.size, *flags)
+        rng, path = np.random.default_rng(0), folder / "long.csv"
+        y = rng.integers(3, size=1_000_000)
+        x = rng.standard_normal((len(y), 20)) + 0.5 * rng.standard_normal((3, 20))[y]
+        for count in (100_000, 1_000_000):
+            pd.DataFrame(x[:count].round(4)).add_prefix("f").assign(label=y[:count]).to_csv(path, index=False)
+            yield fit(f"{count:,} × 20", path, 20 * count)
 
-    heading = ["workload", "precision", "NumPy, ms", "lvqkit, ms", "times faster", "two threads over one"]
-    print_table("One full-batch cost and gradient", heading, rows())
-
-
-def gradients(folder: Path) -> None:
-    def ratios() -> Rows:
-        for case in cases(folder):
-            with timer(case.model, case.data) as seconds:
-                times = [best_of_turns(*(partial(seconds, m, p) for m in ("manual", "reverse"))) for p in PRECISIONS]
-            compare = partial(lvq, "grad", "compare", "--methods", "reverse", "--threads", 1, case.model)
-            reports = [compare(data)["methods"]["reverse"] for data in (case.data, case.save_rows(10))]
-            yield [case.name, *(b / a for a, b in times), *(report["peak_bytes"] / 1e6 for report in reports)]
-
-    def formula() -> Rows:
-        for case in cases(folder, ["medium"]):
-            n = case.x.shape[1]
-            diagonal = case.save_model("grlvq", relevances=[[1 / n] * n])
-            written = case.save_model("glvq", distance="sum(a^2 * abs(x - w))", params={"a": [1] * n})
-            with timer(diagonal, case.data) as built_in, timer(written, case.data) as by_formula:
-                for precision in PRECISIONS:
-                    a, b = best_of_turns(
-                        partial(built_in, "manual", precision), partial(by_formula, "reverse", precision)
-                    )
-                    yield [precision, 1e3 * a, 1e3 * b, b / a]
-
-    heading = ["workload", "time over manual, f32", "f64", "memory, MB", "at ten times the rows"]
-    print_table("Reverse mode", heading, ratios())
-    print_table("sum(a^2 * abs(x - w)) on medium", ["precision", "grlvq, ms", "formula, ms", "ratio"], formula())
+    heading = ["table", "set-up, s", "whole fit, s", "table, MB", "peak, MB", "twice the table + 50"]
+    print_table("lvq train in f64", heading, rows())
 
 
-def numpy_predict(x: Array, w: Array, omega: Array) -> Array:
-    v = w @ omega.T
-    scores = (x @ omega.T) @ v.T
-    winners: Array = np.subtract(0.5 * (v * v).sum(1), scores, out=scores).argmin(1)
-    return winners
+def small(folder: Path) -> None:
+    def our_validation() -> float:
+        start = time.perf_counter()
+        lvq("validate", "builtin:wdbc", "--folds", 5, "--repeats", 10)
+        return time.perf_counter() - start
 
-
-def numpy_ensemble(case: Case, precision: str, p: float) -> float:
-    """1,000 predictions with masked matrices, without the counting of votes."""
-    x, w, omega = (values.astype(PRECISIONS[precision]) for values in (case.x, case.w, case.omega[0]))
-    rng, start = np.random.default_rng(0), time.perf_counter()
-    with threadpool_limits(2):
-        for _ in range(1000):
-            numpy_predict(x, w, omega * (rng.random(omega.shape, np.float32) >= p))
-    return time.perf_counter() - start
-
-
-def stability(folder: Path) -> None:
     def rows() -> Rows:
-        for case in cases(folder, ["wide"]):
-            with timer(case.model, case.data) as seconds:
-                for precision in PRECISIONS:
-                    for p in (0.01, 0.5):
-                        numpy = numpy_ensemble(case, precision, p)
-                        ours = rested(partial(seconds, f"stability:{p}", precision))
-                        yield [precision, p, numpy, ours, numpy / ours]
+        from sklearn.datasets import load_breast_cancer
+        from sklearn.preprocessing import scale
 
-    print_table("1,000 DropConnect draws on wide", ["precision", "p", "NumPy, s", "lvqkit, s", "times faster"], rows())
+        x, y = load_breast_cancer(return_X_y=True)
+        np.savez(folder / "wdbc.npz", x=scale(x), y=y, x_test=scale(x)[:1])
+        for name in ("sklvq", "sklearn_lvq"):
+            seconds = min(work(name, "defaults", "f64", folder / "wdbc.npz", cap=300)["seconds"] for _ in range(2))
+            yield [f"{NAMES.get(name, name)}, one fit of wdbc", seconds]
+        yield ["`lvq train`, wdbc", min(lvq("train", "builtin:wdbc")["seconds"] for _ in range(3))]
+        yield ["`lvq validate`, 10 × 5 folds of wdbc, the whole command", min(our_validation() for _ in range(3))]
+        if is_there():
+            yield [
+                "`lvq train`, golub (38 × 3,051)",
+                min(lvq("train", DATA / "golub.csv")["seconds"] for _ in range(3)),
+            ]
+
+    print_table("GMLVQ with each one's defaults", ["", "s"], rows())

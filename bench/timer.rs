@@ -1,7 +1,7 @@
 //! Times one model on one table, on request, so that the benchmark can take turns with its rivals.
 //!
 //! Usage: `timer MODEL DATA`. Each line of input is `TASK PRECISION THREADS`, and is answered
-//! with the shortest time in seconds. A task is a gradient method, `read`, or `stability:P`.
+//! with the shortest time in seconds. A task is a gradient method, `predict`, `row`, `read`, or `stability:P`.
 
 use std::error::Error;
 use std::time::Instant;
@@ -40,6 +40,12 @@ fn main() -> Result<(), Box<dyn Error>> {
             let start = Instant::now();
             model.stability(rows, Disturbance::drop_connect(p.parse()?))?;
             start.elapsed().as_secs_f64()
+        } else if task == "predict" {
+            shortest(|| model.classify(rows))?
+        } else if task == "row" {
+            let (mut classifier, count) = (model.classifier()?, table.rows.nrows().min(100));
+            let some: Vec<Vec<f64>> = table.rows.rows().into_iter().take(count).map(|row| row.to_vec()).collect();
+            shortest(|| some.iter().try_for_each(|row| classifier.classify(row).map(drop)))? / count as f64
         } else if task == "read" {
             shortest(|| lvqkit_io::read(&source, &ReadOptions::default()))?
         } else {
