@@ -89,6 +89,16 @@ def test_a_small_first_batch_limits_neither_rank_nor_prototypes(wine_xy):
     assert model.omega_.shape == (13, 13) and len(model.prototypes_) == 9
 
 
+def test_the_first_batch_alone_sets_the_scaling(lvq, wine_xy):
+    x, y = wine_xy[0][::9].copy(), wine_xy[1][::9]
+    x.iloc[0, 1] = 0
+    model, files = lvqkit.GMLVQ(preprocess="log", scale="minmax"), []
+    for fit in (model.partial_fit, model.fit):
+        fit(x, y).save("m.json")
+        files.append(json.loads(Path("m.json").read_text()))
+    assert all(files[0][key] == files[1][key] for key in ("log_floor", "scaling"))
+
+
 def test_what_was_tuned_and_selected_can_be_used_again(wine_xy):
     x, y = wine_xy
     tuned = lvqkit.GMLVQ(tune=True, rank=2, select=3, max_iter=20).fit(x, y)

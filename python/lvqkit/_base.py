@@ -3,7 +3,6 @@
 import json
 import numbers
 import os
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -16,7 +15,7 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _core
-from ._inputs import Array, aligned, labelled, refuse_text, spelled, typed, with_indicators
+from ._inputs import Array, aligned, blends, labelled, refuse_text, spelled, typed, with_indicators
 
 # The engine refuses an infinite cell itself, by its row and feature.
 CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
@@ -192,16 +191,11 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
         self, settings: dict[str, Any], x: Array, y: Array, classes: Array, weights: ArrayLike | None
     ) -> _core.Model:
         """Rows that weigh next to nothing give every class enough of them, and the matrix its full rank."""
-        counts, own = (
-            settings.get("prototypes_per_class", 1),
-            np.broadcast_to(1.0 if weights is None else weights, len(y)),
-        )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            middle, spread = np.nanmedian(x, 0), np.nan_to_num(np.nanstd(x, 0))
+        counts = settings.get("prototypes_per_class", 1)
+        own = np.broadcast_to(1.0 if weights is None else weights, len(y))
         each = max(20, *counts.values()) if isinstance(counts, Mapping) else max(20, counts)
         each += x.shape[1] // len(classes) if x.shape[1] <= MOST_FILLED else 0
-        lent = middle + spread * np.random.default_rng(0).standard_normal((each * len(classes), x.shape[1]))
+        lent = blends(x, each * len(classes))
         rows, labels = np.concatenate([x, lent]), np.concatenate([y, classes.repeat(each)])
         all_weights = np.r_[own, np.full(len(lent), 1e-10 * np.sum(own))]
         data = labelled(labels, self._names(), all_weights, known=classes)
