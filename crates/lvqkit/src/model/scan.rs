@@ -5,7 +5,7 @@ use std::ops::Range;
 use lvqkit_kernel::TILE;
 
 use crate::float::{Float, all_within};
-use crate::preprocess::{Gaps, LARGEST, Preprocess};
+use crate::preprocess::{Gaps, Preprocess};
 use crate::search::{Block, Geometry, SearchScratch, Tile};
 use crate::threads::Threads;
 use crate::{Error, Model, Result, Rows};
@@ -55,6 +55,11 @@ impl<T> Default for Scratch<T> {
     }
 }
 
+/// The caller's row at this place among the chosen ones, or among all.
+fn origin(chosen: Option<&[u32]>, place: usize) -> usize {
+    chosen.map_or(place, |chosen| chosen[place] as usize)
+}
+
 impl<'m, T: Float> Prepared<'m, T> {
     pub fn new(model: &'m Model) -> Result<Self> {
         let (mut geometry, centre) = (Geometry::new(&model.network)?, model.network.centre(&model.parameters));
@@ -71,19 +76,14 @@ impl<'m, T: Float> Prepared<'m, T> {
         out.row.resize(features.len(), 0.0);
         out.places.iter_mut().for_each(Vec::clear);
         out.values[0].resize(places.len() * features.len(), T::ZERO);
-        let origins = places.clone().map(|place| chosen.map_or(place, |chosen| chosen[place] as usize));
+        let origins = places.clone().map(|place| origin(chosen, place));
         if preprocess.read_plain(rows, origins, &self.centre, &mut out.values[0]) {
             out.places[0].extend(places);
             return Ok(());
         }
         out.values.iter_mut().for_each(Vec::clear);
         for place in places {
-            let kind = match preprocess.read(
-                rows,
-                chosen.map_or(place, |chosen| chosen[place] as usize),
-                &mut out.row,
-                features,
-            )? {
+            let kind = match preprocess.read(rows, origin(chosen, place), &mut out.row, features)? {
                 Gaps::None => 0,
                 Gaps::Some => 1,
                 Gaps::Only => continue,
@@ -106,7 +106,7 @@ impl<'m, T: Float> Prepared<'m, T> {
         const BLOCK: usize = 2 * TILE;
         self.model.check_width(rows)?;
         let Scratch { loaded, projected, search } = scratch;
-        let origin = |place: usize| chosen.map_or(place, |chosen| chosen[place] as usize);
+        let origin = |place: usize| origin(chosen, place);
         let (n, mut unchanged) = (rows.width(), T::borrow_rows(rows).filter(|_| self.keeps_rows));
         for start in places.clone().step_by(BLOCK) {
             let (part, first) = (start..places.end.min(start + BLOCK), origin(start));
@@ -119,7 +119,8 @@ impl<'m, T: Float> Prepared<'m, T> {
                 // The product fetches the rows while it works, so they are checked after it, in the cache.
                 let block = Block { values: &cells[first * n..][..part.len() * n], gaps: false };
                 let projected = self.geometry.project(block, projected, None);
-                if all_within(block.values, T::of(LARGEST.min(f32::MAX.into()))) {
+                // One bound serves both precisions; `load` judges whatever lies past it.
+                if all_within(block.values, T::of(f32::MAX.into())) {
                     loaded.places[0].clear();
                     loaded.places[0].extend(part);
                     measure(block, projected, &loaded.places[0])?;

@@ -12,7 +12,7 @@ use crate::threads::Threads;
 use crate::{Dataset, Error, Result, Rows, Scale, Transform};
 
 /// The largest cell whose square can be held.
-pub(crate) const LARGEST: f64 = 1e150;
+const LARGEST: f64 = 1e150;
 
 /// A scaled value is (value − offset) / scale.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

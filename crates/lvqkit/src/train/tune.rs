@@ -47,8 +47,8 @@ fn has_long_tails(data: &Dataset) -> bool {
     let (middle, mut values) = (bulk(data.rows, &rows, |_| 1.0), vec![0.0; data.rows.width()]);
     (0..rows.len()).any(|row| {
         data.rows.read(row, &mut values);
-        let cells = values.iter().zip(&middle.offset).zip(&middle.scale);
-        cells.into_iter().any(|((value, median), range)| (value - median).abs() > FAR_OUT * range)
+        let mut cells = values.iter().zip(&middle.offset).zip(&middle.scale);
+        cells.any(|((value, median), range)| (value - median).abs() > FAR_OUT * range)
     })
 }
 
