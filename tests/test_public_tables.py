@@ -41,7 +41,8 @@ def test_tables_train_as_they_are(lvq, shared, name, notices, accuracy):
     ("name", "flags", "accuracy"),
     [
         ("satellite", "", 0.845),
-        ("satellite", "--model lgmlvq --prototypes 5", 0.91),
+        # Seeds 0 to 7 give from 0.899 to 0.913 under the three x86 kernel sets, since the k-means start differs.
+        *(("satellite", f"--model lgmlvq --prototypes 5 --seed {seed}", 0.89) for seed in range(3)),
         ("pendigits", "", 0.879),
         ("letter", "", 0.776),
         ("letter", "--prototypes 20", 0.965),

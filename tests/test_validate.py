@@ -126,11 +126,20 @@ def test_tuning_draws_in_outliers_that_hide_a_feature(lvq):
     assert "transform" not in lvq.json("train", "t.csv", "--tune", "--transform", "none")["tuned"]
 
 
-def test_tuning_takes_what_the_table_needs_and_no_more(lvq):
-    chosen = lvq.json("train", two_of_twenty(), "--tune")["tuned"]
+@pytest.mark.parametrize("seed", range(3))
+def test_tuning_takes_what_the_table_needs_and_no_more(lvq, seed):
+    """The classes lie well apart, so the simplest model that can part them makes no error.
+
+    Rows on the border would let rounding, which differs between processors, decide between near-equal candidates.
+    """
+    rng, labels = np.random.default_rng(seed), np.arange(300) % 2
+    x = rng.standard_normal((300, 20))
+    x[:, [3, 11]] += 6 * labels[:, None]
+    chosen = lvq.json("train", save(x, labels), "--tune")["tuned"]
     assert (chosen["model"], chosen["prototypes"]) == ("gmlvq", 1)
-    x = np.random.default_rng(4).standard_normal((400, 2))
-    save(x, np.where(x[:, 0] * x[:, 1] > 0, "a", "b"))
+
+    corners = rng.choice([-4, 4], (400, 2))
+    save(corners + rng.standard_normal((400, 2)), np.where(corners[:, 0] == corners[:, 1], "a", "b"))
     tuned = lvq.json("train", "t.csv", "--tune", "--model", "gmlvq", "--penalty", 0.1)
     assert tuned["accuracy"] > 0.95 and tuned["tuned"]["prototypes"] == 2 and "penalty" not in tuned["tuned"]
     assert "nothing is left open" in lvq.error("train", "t.csv", "--tune", "--model", "lvq1", "--prototypes", 1)
