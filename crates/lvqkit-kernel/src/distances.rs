@@ -8,7 +8,7 @@ use pulp::{Simd, WithSimd};
 use crate::Isa;
 use crate::matmul::{block_height, with_height};
 use crate::real::{Real, broadcast};
-use crate::tile::{Column, vector_pairs};
+use crate::tile::{Column, TileView, vector_pairs};
 
 /// What a difference δ adds to a distance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,11 +19,10 @@ pub enum Term {
     Abs,
 }
 
-/// `out[k] = Σ_j weights[k][j] · term(columns[j] − points[k][j])` for the first `count` rows.
-pub fn pair_sums<T: Real>(
+pub(crate) fn pair_sums<T: Real>(
     isa: Isa,
     term: Term,
-    (columns, count): (&[Column<T>], usize),
+    TileView { columns, count }: TileView<T>,
     points: &[T],
     weights: Option<&[T]>,
     out: &mut [Column<T>],
@@ -109,10 +108,9 @@ pub struct Factor<'a, T> {
     pub triangular: bool,
 }
 
-/// `out = ‖F·x − F·w‖²` for the first `count` rows x of the tile.
-pub fn factor_norms<T: Real>(
+pub(crate) fn factor_norms<T: Real>(
     isa: Isa,
-    (columns, count): (&[Column<T>], usize),
+    TileView { columns, count }: TileView<T>,
     factor: Factor<T>,
     out: &mut Column<T>,
 ) {

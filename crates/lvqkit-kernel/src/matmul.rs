@@ -37,8 +37,7 @@ pub enum Write {
     Add,
 }
 
-/// `out = left · right` or `out += left · right`, where `out` and `right` are stored row by row.
-pub fn matmul<T: Real>(isa: Isa, out: &mut [T], write: Write, left: Strided<T>, right: &[T]) {
+pub(crate) fn matmul<T: Real>(isa: Isa, out: &mut [T], write: Write, left: Strided<T>, right: &[T]) {
     if out.is_empty() {
         return;
     }
@@ -46,7 +45,7 @@ pub fn matmul<T: Real>(isa: Isa, out: &mut [T], write: Write, left: Strided<T>, 
     assert!(out.len() == left.rows * width && right.len() == left.columns * width);
     // The larger operand is streamed once, and the smaller one stays in the cache.
     let streams_left = left.rows >= width;
-    isa.run(Product { out, write, left, right, width, streams_left, pace: 0 });
+    isa.run(Product { out, write, left, right, width, streams_left, prefetch_step: 0 });
 }
 
 struct Product<'a, T> {
@@ -57,7 +56,7 @@ struct Product<'a, T> {
     width: usize,
     streams_left: bool,
     /// The bytes of the next six rows of `left` that each term of a block asks for.
-    pace: usize,
+    prefetch_step: usize,
 }
 
 /// How many of the remaining rows the next block takes. Six rows by two vectors fill the sixteen
@@ -93,7 +92,7 @@ impl<T: Real> WithSimd for Product<'_, T> {
     fn with_simd<S: Simd>(mut self, simd: S) {
         let (rows, width, panel) = (self.left.rows, self.width, 2 * lanes::<T, S>());
         let span = if self.streams_left { width } else { panel };
-        self.pace = (6 * size_of::<T>()).div_ceil(width.div_ceil(panel));
+        self.prefetch_step = (6 * size_of::<T>()).div_ceil(width.div_ceil(panel));
         for first in (0..width).step_by(span) {
             let mut row = 0;
             while row < rows {
@@ -114,14 +113,14 @@ impl<T: Real> Product<'_, T> {
     /// The processor's own prefetching does not follow six rows at once.
     #[inline(always)]
     fn ahead(&self, next_row: usize, column: usize, panel: usize) -> (*const u8, usize) {
-        let Self { left, right, width, pace, .. } = *self;
+        let Self { left, right, width, prefetch_step, .. } = *self;
         if !self.streams_left {
             (right.as_ptr().wrapping_add(column + 2 * panel).cast(), width * size_of::<T>())
         } else if left.column_step > 1 {
             (left.values.as_ptr().wrapping_add(next_row + 16).cast(), left.column_step * size_of::<T>())
         } else {
             let next_rows = left.values.as_ptr().wrapping_add(next_row * left.row_step).cast::<u8>();
-            (next_rows.wrapping_add(column / panel * pace * left.columns), pace)
+            (next_rows.wrapping_add(column / panel * prefetch_step * left.columns), prefetch_step)
         }
     }
 
@@ -145,10 +144,10 @@ impl<T: Real> Product<'_, T> {
             None => 0,
         };
         let mut from_right = [T::splat(simd, T::ZERO); V];
-        let (mut ahead, pace) = self.ahead(row + H, column, 2 * lanes);
+        let (mut ahead, step) = self.ahead(row + H, column, 2 * lanes);
         for k in 0..whole {
             prefetch(ahead);
-            ahead = ahead.wrapping_add(pace);
+            ahead = ahead.wrapping_add(step);
             for (v, vector) in from_right.iter_mut().enumerate() {
                 // SAFETY: `whole` counts the rows from which V vectors lie inside `right`.
                 *vector = unsafe { load::<T, S>(right, k * width + column + v * lanes) };

@@ -20,7 +20,7 @@ pub struct Pairs<'a, T> {
     pub coefficients: &'a [T],
 }
 
-/// What [`pull`] accumulates besides its sums.
+/// What [`pull`](crate::pull) accumulates besides its sums.
 #[derive(Debug)]
 pub enum PullExtra<'a, T> {
     /// Nothing.
@@ -31,8 +31,7 @@ pub enum PullExtra<'a, T> {
     Squares(&'a mut [T]),
 }
 
-/// Adds c·δ, with δ = row − point, to the point's entry of `sums`.
-pub fn pull<T: Real>(isa: Isa, pairs: Pairs<T>, sums: &mut [T], extra: PullExtra<T>) {
+pub(crate) fn pull<T: Real>(isa: Isa, pairs: Pairs<T>, sums: &mut [T], extra: PullExtra<T>) {
     match extra {
         PullExtra::None => isa.run(Pull::<T, false, false> { pairs, sums, extra: &mut [] }),
         PullExtra::PerRow(extra) => isa.run(Pull::<T, true, false> { pairs, sums, extra }),
@@ -89,8 +88,7 @@ impl<T: Real, const PER_ROW: bool, const SQUARES: bool> WithSimd for Pull<'_, T,
     }
 }
 
-/// `out[i] = a[i] · b[i]` for rows of this width. An operand of a single row serves every `i`.
-pub fn row_dots<T: Real>(isa: Isa, width: usize, a: &[T], b: &[T], out: &mut [T]) {
+pub(crate) fn row_dots<T: Real>(isa: Isa, width: usize, a: &[T], b: &[T], out: &mut [T]) {
     isa.run(RowDots { width, a, b, out });
 }
 

@@ -5,9 +5,12 @@ use std::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
 
 use pulp::Simd;
 
+use crate::entry_points::Compiled;
+
 /// `f32` or `f64`.
 pub trait Real:
-    Copy
+    Compiled
+    + Copy
     + Debug
     + Default
     + PartialOrd

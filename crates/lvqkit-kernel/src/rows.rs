@@ -62,8 +62,7 @@ impl<T> Transfer<'_, T> {
     }
 }
 
-/// Carries out a [`Transfer`].
-pub fn transfer<T: Real>(isa: Isa, plan: Transfer<T>, source: &[T], out: &mut [T]) {
+pub(crate) fn transfer<T: Real>(isa: Isa, plan: Transfer<T>, source: &[T], out: &mut [T]) {
     match plan.write {
         Write::Replace => isa.run(Move::<T, false> { plan, source, out }),
         Write::Add => isa.run(Move::<T, true> { plan, source, out }),
@@ -147,15 +146,23 @@ impl<'a, T: Real, const ADD: bool> Move<'a, T, ADD> {
     }
 }
 
-/// `out[i] = a[a_rows[i]] − b[b_rows[i]]` for rows of this width.
-pub fn differences<T: Real>(isa: Isa, width: usize, a: (&[T], &[u32]), b: (&[T], &[u32]), out: &mut [T]) {
+/// Some rows of an array, picked by their indices.
+#[derive(Clone, Copy, Debug)]
+pub struct Picked<'a, T> {
+    /// All the rows, one after another.
+    pub values: &'a [T],
+    /// The rows to take. One may come several times.
+    pub indices: &'a [u32],
+}
+
+pub(crate) fn differences<T: Real>(isa: Isa, width: usize, a: Picked<T>, b: Picked<T>, out: &mut [T]) {
     isa.run(Differences { width, a, b, out });
 }
 
 struct Differences<'a, T> {
     width: usize,
-    a: (&'a [T], &'a [u32]),
-    b: (&'a [T], &'a [u32]),
+    a: Picked<'a, T>,
+    b: Picked<'a, T>,
     out: &'a mut [T],
 }
 
@@ -165,8 +172,8 @@ impl<T: Real> WithSimd for Differences<'_, T> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let (width, lanes) = (self.width, lanes::<T, S>());
-        for ((out, &a), &b) in self.out.chunks_exact_mut(width).zip(self.a.1).zip(self.b.1) {
-            let (a, b) = (&self.a.0[a as usize * width..][..width], &self.b.0[b as usize * width..][..width]);
+        for ((out, &a), &b) in self.out.chunks_exact_mut(width).zip(self.a.indices).zip(self.b.indices) {
+            let (a, b) = (&self.a.values[a as usize * width..][..width], &self.b.values[b as usize * width..][..width]);
             if width < lanes {
                 out.iter_mut().zip(a).zip(b).for_each(|((out, &a), &b)| *out = a - b);
                 continue;

@@ -27,6 +27,15 @@ impl<T: Real> Column<T> {
     }
 }
 
+/// Some numbers for each row of a tile that may not be full.
+#[derive(Clone, Copy, Debug)]
+pub struct TileView<'a, T> {
+    /// One column for each feature, or for each prototype.
+    pub columns: &'a [Column<T>],
+    /// How many of the lanes hold a row.
+    pub count: usize,
+}
+
 /// Positions of the pairs of vectors that cover the first `count` rows.
 #[inline(always)]
 pub(crate) fn vector_pairs<T: Real, S: Simd>(count: usize) -> impl Iterator<Item = usize> {

@@ -4,7 +4,7 @@ use pulp::{Simd, WithSimd};
 
 use crate::Isa;
 use crate::real::Real;
-use crate::tile::{Column, TILE, vector_pairs};
+use crate::tile::{Column, TILE, TileView, vector_pairs};
 
 /// Neighbouring prototypes of one class.
 #[derive(Clone, Copy, Debug)]
@@ -27,14 +27,14 @@ pub fn class_runs(prototype_classes: &[usize]) -> Vec<ClassRun> {
 /// Distances and prototype indices for each row of a tile. A tie goes to the lowest index; without
 /// a finite candidate the distance is infinite and the index 0.
 #[derive(Clone, Debug, Default)]
-pub struct Winners<T> {
+pub struct TileWinners<T> {
     /// d⁺ and d⁻.
     pub distances: [Column<T>; 2],
     /// Their prototypes, as floats, which share the lanes of the distances.
     pub indices: [Column<T>; 2],
 }
 
-impl<T: Real> Winners<T> {
+impl<T: Real> TileWinners<T> {
     /// The indices of one side, for as many rows as `out` has.
     #[inline]
     pub fn write_indices(&self, side: usize, out: &mut [u32]) {
@@ -58,13 +58,12 @@ impl<T: Real> Winners<T> {
     }
 }
 
-/// Finds both winners of the first `count` rows. A label that is no class makes d⁻ the nearest of all.
-pub fn winners<T: Real>(
+pub(crate) fn winners<T: Real>(
     isa: Isa,
-    (distances, count): (&[Column<T>], usize),
+    TileView { columns: distances, count }: TileView<T>,
     runs: &[ClassRun],
     labels: &Column<T>,
-    out: &mut Winners<T>,
+    out: &mut TileWinners<T>,
 ) {
     isa.run(Competition { distances, count, runs, labels, out });
 }
@@ -74,7 +73,7 @@ struct Competition<'a, T> {
     count: usize,
     runs: &'a [ClassRun],
     labels: &'a Column<T>,
-    out: &'a mut Winners<T>,
+    out: &'a mut TileWinners<T>,
 }
 
 /// A distance and its prototype's index.

@@ -40,7 +40,7 @@ fn check_distances<T: Real>(isa: Isa, [count, points, width]: [usize; 3], seed: 
     let mut out = vec![Column::default(); points];
     for term in [Term::Square, Term::Abs] {
         for weights in [None, Some(&weights[..])] {
-            pair_sums(isa, term, (&columns, count), &w, weights, &mut out);
+            pair_sums(isa, term, TileView { columns: &columns, count }, &w, weights, &mut out);
             for (i, k) in (0..count * points).map(|at| (at / points, at % points)) {
                 let expected = sum(width, |j| {
                     let delta = (x[i * width + j] - w[k * width + j]).wide();
@@ -55,7 +55,12 @@ fn check_distances<T: Real>(isa: Isa, [count, points, width]: [usize; 3], seed: 
         let kept = |at: usize| !triangular || at % width >= at / width;
         let matrix: Vec<T> = (0..w.len()).map(|at| if kept(at) { w[at] } else { T::ZERO }).collect();
         let image = &weights[..points];
-        factor_norms(isa, (&columns, count), Factor { matrix: &matrix, image, triangular }, &mut out[0]);
+        factor_norms(
+            isa,
+            TileView { columns: &columns, count },
+            Factor { matrix: &matrix, image, triangular },
+            &mut out[0],
+        );
         for i in 0..count {
             let delta = |axis: usize| sum(width, |j| matrix[axis * width + j] * x[i * width + j]) - image[axis];
             assert_eq!(out[0].0[i], sum(points, |axis| delta(axis) * delta(axis)));
@@ -69,8 +74,14 @@ fn check_winners<T: Real>(isa: Isa, [count, points, _]: [usize; 3], seed: u64) {
     let (classes, labels) = (classes_of(points, seed), classes_of(count, 5));
     let distances = integers::<T>(count * points, !seed);
     let label_column = tile(&labels.iter().map(|&label| T::of(label as f64)).collect::<Vec<_>>(), 1)[0];
-    let mut found = Winners::default();
-    winners(isa, (&tile(&distances, points), count), &class_runs(&classes), &label_column, &mut found);
+    let mut found = TileWinners::default();
+    winners(
+        isa,
+        TileView { columns: &tile(&distances, points), count },
+        &class_runs(&classes),
+        &label_column,
+        &mut found,
+    );
     for (i, side) in (0..2 * count).map(|at| (at / 2, at % 2)) {
         let candidates = (0..points).filter(|&k| (classes[k] == labels[i]) == (side == 0));
         let nearest =
@@ -106,7 +117,14 @@ fn check_rows<T: Real>(isa: Isa, [count, points, width]: [usize; 3], seed: u64) 
         let (i, j) = (at / width, at % width);
         assert_eq!(entry, w[indices[i] as usize * width + j] + c[i] * x[j]);
     }
-    differences(isa, width, (&x, &(0..count as u32).collect::<Vec<_>>()), (&w, &indices), &mut moved);
+    let each: Vec<u32> = (0..count as u32).collect();
+    differences(
+        isa,
+        width,
+        Picked { values: &x, indices: &each },
+        Picked { values: &w, indices: &indices },
+        &mut moved,
+    );
     assert!(moved.iter().enumerate().all(|(at, &entry)| entry == delta(at / width, at % width)));
     let mut dots = vec![T::ZERO; count];
     row_dots(isa, width, &x, &w[..width], &mut dots);

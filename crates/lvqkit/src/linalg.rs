@@ -1,20 +1,10 @@
-//! Decompositions, by faer, of matrices that are stored row by row.
+//! What LVQ needs of linear algebra, for matrices that are stored row by row.
 
-use faer::linalg::solvers::Solve;
-use faer::{MatRef, Side};
+use lvqkit_kernel::{Eigen, Isa, symmetric_eigen};
 
 use crate::float::{dot, product, transposed};
 use crate::random::{Purpose, Random};
 use crate::{Error, ErrorKind, Result};
-
-fn view(values: &[f64], columns: usize) -> MatRef<'_, f64> {
-    MatRef::from_row_major_slice(values, values.len() / columns, columns)
-}
-
-/// Entries of the columns, one column after another.
-fn columns_as_rows(matrix: MatRef<f64>) -> Vec<f64> {
-    matrix.col_iter().flat_map(|column| column.iter().copied()).collect()
-}
 
 /// Gives an axis the sign that makes its largest entry positive.
 pub(crate) fn fix_sign(axis: &mut [f64]) {
@@ -30,13 +20,9 @@ pub(crate) fn eigen(symmetric: &[f64], size: usize) -> Result<(Vec<f64>, Vec<f64
         Error::new(ErrorKind::Data, "the values are too large to decompose")
             .with_help("scale the features, with `scale` zscore")
     };
-    if !symmetric.iter().all(|entry| entry.is_finite()) {
-        return Err(failed());
-    }
-    let found = view(symmetric, size).self_adjoint_eigen(Side::Lower).map_err(|_| failed())?;
-    let mut axes = columns_as_rows(found.U().reverse_cols());
+    let Eigen { values, vectors: mut axes } = symmetric_eigen(Isa::best(), symmetric, size).ok_or_else(failed)?;
     axes.chunks_mut(size).for_each(fix_sign);
-    Ok((found.S().column_vector().iter().rev().map(|value| value.max(0.0)).collect(), axes))
+    Ok((values.iter().map(|value| value.max(0.0)).collect(), axes))
 }
 
 /// The first `count` axes of [`eigen`]. For a few of a large matrix they come from subspace iteration
@@ -61,20 +47,19 @@ pub(crate) fn leading_axes(symmetric: &[f64], size: usize, count: usize) -> Resu
 
 /// Orthonormal rows with the same span, each within that of the rows up to it.
 pub(crate) fn orthonormal_rows(rows: &[f64], columns: usize) -> Vec<f64> {
-    let mut basis = columns_as_rows(view(rows, columns).transpose().qr().compute_thin_Q().as_ref());
+    let mut basis = lvqkit_kernel::orthonormal_rows(Isa::best(), rows, columns);
     basis.chunks_mut(columns).for_each(fix_sign);
     basis
 }
 
 pub(crate) fn is_positive_definite(symmetric: &[f64], size: usize) -> bool {
-    view(symmetric, size).llt(Side::Lower).is_ok()
+    lvqkit_kernel::is_positive_definite(Isa::best(), symmetric.to_vec(), size)
 }
 
 /// ln det A and A⁻¹, if A is positive definite.
 pub(crate) fn log_det_and_inverse(symmetric: &[f64], size: usize) -> Option<(f64, Vec<f64>)> {
-    let factor = view(symmetric, size).llt(Side::Lower).ok()?;
-    let log_det = 2.0 * (0..size).map(|i| factor.L()[(i, i)].ln()).sum::<f64>();
-    Some((log_det, columns_as_rows(factor.solve(faer::Mat::<f64>::identity(size, size)).as_ref())))
+    let inverse = lvqkit_kernel::invert_positive_definite(Isa::best(), symmetric, size)?;
+    Some((inverse.log_determinant, inverse.entries))
 }
 
 pub(crate) fn identity(size: usize) -> Vec<f64> {

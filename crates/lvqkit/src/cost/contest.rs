@@ -1,6 +1,6 @@
 //! Which prototypes have a say in each row's cost. All gradient methods share this, and none differentiates it.
 
-use lvqkit_kernel::Winners;
+use lvqkit_kernel::TileWinners;
 
 use super::samples::LabelledBlock;
 use crate::Result;
@@ -42,7 +42,7 @@ impl<T: Float> Contest<T> {
         distances.iter_mut().for_each(|slot| slot.resize(rows, T::ZERO));
         nearest.iter_mut().for_each(Vec::clear);
 
-        let (mut found, mut correct) = (Winners::default(), 0.0);
+        let (mut found, mut correct) = (TileWinners::default(), 0.0);
         geometry.for_each_tile(block.rows, projected, search, |tile| {
             let part = tile.first..tile.first + tile.count;
             let (labels, weights) = (&block.labels[part.clone()], &block.weights[part.clone()]);

@@ -279,7 +279,13 @@ fn pull_through_differences<T: Float>(
                 let cells = values.iter_mut().zip((0..count).flat_map(gaps_of));
                 cells.filter(|(_, is_gap)| *is_gap).for_each(|(cell, _)| *cell = T::ZERO);
             };
-            lvqkit_kernel::differences(isa, n, (block.values, rows), (geometry.prototypes(), prototypes), differences);
+            lvqkit_kernel::differences(
+                isa,
+                n,
+                lvqkit_kernel::Picked { values: block.values, indices: rows },
+                lvqkit_kernel::Picked { values: geometry.prototypes(), indices: prototypes },
+                differences,
+            );
             if block.gaps {
                 clear_gaps(differences);
             }

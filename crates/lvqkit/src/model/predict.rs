@@ -1,6 +1,6 @@
 //! From distances to classes and probabilities.
 
-use lvqkit_kernel::{Real, TILE, Winners};
+use lvqkit_kernel::{Real, TILE, TileWinners};
 use ndarray::{Array2, ArrayView2};
 
 use super::matrix;
@@ -58,7 +58,7 @@ impl Decider<'_> {
         tile: Tile<T>,
         probabilities: &mut Vec<f64>,
     ) -> Result<[Decision; TILE]> {
-        let (mut found, mut winners) = (Winners::default(), [0; TILE]);
+        let (mut found, mut winners) = (TileWinners::default(), [0; TILE]);
         geometry.winners(tile, None, &mut found)?;
         found.write_indices(1, &mut winners[..tile.count]);
         let mut decisions =
@@ -184,7 +184,7 @@ impl Model {
         with_precision!(self.precision, T => {
             let prepared = Prepared::<T>::new(self)?;
             prepared.scan(rows, None, (&mut distances, count), |tile, places, out| {
-                prepared.geometry.winners(tile, None, &mut Winners::default())?;
+                prepared.geometry.winners(tile, None, &mut TileWinners::default())?;
                 for (lane, &place) in places.iter().enumerate() {
                     out[place * count..].iter_mut().zip(tile.distances).for_each(|(out, column)| *out = Real::wide(column.0[lane]));
                 }

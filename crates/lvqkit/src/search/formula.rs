@@ -152,10 +152,24 @@ impl<T: Float> FormulaSearch<T> {
             let columns = room(columns, program.graph[sum.rows].shape.size());
             transpose(program.scope(hoisted, frame, batch).get(sum.rows), columns);
             if sum.result == program.output {
-                pair_sums(Isa::best(), sum.term, (columns, count), points, weights.as_deref(), out);
+                pair_sums(
+                    Isa::best(),
+                    sum.term,
+                    lvqkit_kernel::TileView { columns, count },
+                    points,
+                    weights.as_deref(),
+                    out,
+                );
                 return check(out, count);
             }
-            pair_sums(Isa::best(), sum.term, (columns, count), points, weights.as_deref(), results);
+            pair_sums(
+                Isa::best(),
+                sum.term,
+                lvqkit_kernel::TileView { columns, count },
+                points,
+                weights.as_deref(),
+                results,
+            );
         }
         for (k, out) in out.iter_mut().enumerate() {
             indices[0].clear();

@@ -49,7 +49,7 @@ impl<T: Float> Factors<T> {
             out.iter_mut().zip(self.images.chunks(network.rank())).zip(&network.prototype_metrics)
         {
             let factor = Factor { matrix: &self.matrices[metric * size..][..size], image, triangular: self.triangular };
-            factor_norms(Isa::best(), tile, factor, out);
+            factor_norms(Isa::best(), lvqkit_kernel::TileView { columns: tile.0, count: tile.1 }, factor, out);
         }
     }
 }

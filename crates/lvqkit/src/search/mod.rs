@@ -4,7 +4,7 @@ mod formula;
 mod local;
 
 use lvqkit_kernel::{
-    Aligned, ClassRun, Column, Isa, Strided, TILE, Term, Winners, Write, class_runs, matmul, pair_sums, transpose,
+    Aligned, ClassRun, Column, Isa, Strided, TILE, Term, TileWinners, Write, class_runs, matmul, pair_sums, transpose,
 };
 
 use crate::float::{Float, add_scaled, dot, product, room, transpose_into};
@@ -206,7 +206,7 @@ impl<T: Float> Geometry<T> {
             metric => pair_sums(
                 Isa::best(),
                 Term::Square,
-                (columns, count),
+                lvqkit_kernel::TileView { columns, count },
                 self.points(),
                 (metric == Metric::Diagonal).then_some(&self.weights),
                 out,
@@ -256,14 +256,20 @@ impl<T: Float> Geometry<T> {
 
     /// The nearest prototype of each row's label, and the nearest of any other class. Without
     /// labels, the second is the nearest of all. An error's row is its place in the tile.
-    pub fn winners(&self, tile: Tile<T>, labels: Option<&[u32]>, out: &mut Winners<T>) -> Result<()> {
+    pub fn winners(&self, tile: Tile<T>, labels: Option<&[u32]>, out: &mut TileWinners<T>) -> Result<()> {
         let mut column = Column([T::of(-1.0); TILE]);
         column
             .0
             .iter_mut()
             .zip(labels.unwrap_or_default())
             .for_each(|(lane, &label)| *lane = T::of(f64::from(label as i32)));
-        lvqkit_kernel::winners(Isa::best(), (tile.distances, tile.count), &self.runs, &column, out);
+        lvqkit_kernel::winners(
+            Isa::best(),
+            lvqkit_kernel::TileView { columns: tile.distances, count: tile.count },
+            &self.runs,
+            &column,
+            out,
+        );
         let (right, rival) =
             (&out.distances[usize::from(labels.is_none())].0[..tile.count], &out.distances[1].0[..tile.count]);
         let is_finite = |(&right, &rival): (&T, &T)| right + rival < T::of(f64::INFINITY);

@@ -1,6 +1,6 @@
 //! Weighted k-means, from a k-means++ start.
 
-use lvqkit_kernel::{Column, Isa, TILE, Term, Winners, class_runs, pair_sums, transpose, winners};
+use lvqkit_kernel::{Column, Isa, TILE, Term, TileWinners, class_runs, pair_sums, transpose, winners};
 
 use crate::float::{Float, add_scaled};
 use crate::random::Random;
@@ -30,7 +30,14 @@ pub(super) fn kmeans<T: Float>(
         read(random.weighted(&chances), row);
         centres.extend(&*row);
         for (tile, nearest) in tiles.chunks(width).zip(nearest.chunks_mut(TILE)) {
-            pair_sums(isa, Term::Square, (tile, nearest.len()), row, None, &mut distances[..1]);
+            pair_sums(
+                isa,
+                Term::Square,
+                lvqkit_kernel::TileView { columns: tile, count: nearest.len() },
+                row,
+                None,
+                &mut distances[..1],
+            );
             nearest
                 .iter_mut()
                 .zip(distances[0].0)
@@ -42,12 +49,26 @@ pub(super) fn kmeans<T: Float>(
             .for_each(|(chance, (weight, nearest))| *chance = weight * nearest);
     }
 
-    let (one_class, mut found, mut owners) = (class_runs(&vec![0; count]), Winners::default(), vec![0; weights.len()]);
+    let (one_class, mut found, mut owners) =
+        (class_runs(&vec![0; count]), TileWinners::default(), vec![0; weights.len()]);
     for round in 0..ROUNDS {
         let before = owners.clone();
         for (tile, owners) in tiles.chunks(width).zip(owners.chunks_mut(TILE)) {
-            pair_sums(isa, Term::Square, (tile, owners.len()), &centres, None, &mut distances);
-            winners(isa, (&distances, owners.len()), &one_class, &Column::default(), &mut found);
+            pair_sums(
+                isa,
+                Term::Square,
+                lvqkit_kernel::TileView { columns: tile, count: owners.len() },
+                &centres,
+                None,
+                &mut distances,
+            );
+            winners(
+                isa,
+                lvqkit_kernel::TileView { columns: &distances, count: owners.len() },
+                &one_class,
+                &Column::default(),
+                &mut found,
+            );
             found.write_indices(0, owners);
         }
         if round > 0 && owners == before {
