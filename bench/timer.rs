@@ -6,6 +6,7 @@
 use std::error::Error;
 use std::time::Instant;
 
+use lvqkit::internal::GradientProbe;
 use lvqkit::{Disturbance, Model, Precision, Rows};
 use lvqkit_io::{ReadOptions, Reader, Source};
 
@@ -49,7 +50,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         } else if task == "read" {
             shortest(|| lvqkit_io::read(&source, &ReadOptions::default()))?
         } else {
-            let mut probe = model.gradient_probe(&data, task.parse()?)?;
+            let mut probe = GradientProbe::new(&model, &data, task.parse()?)?;
             shortest(|| probe.gradient())?
         };
         println!("{seconds}");

@@ -30,11 +30,14 @@ class Analysable(Estimator):
     def _label(self, name: str) -> Any:
         return next(label for label in self.classes_ if str(label) == name)
 
+    def _ensemble(self, disturb: str, p: float, draws: int, noise: float) -> Keys:
+        return {"disturb": disturb, "p": p, "draws": draws, "noise": noise, "seed": self._seed()}
+
     def stability(
         self, X: ArrayLike, *, p: float = 0.1, disturb: str = "dropconnect", draws: int = 1000, noise: float = 0.01
     ) -> dict[str, Array]:
         """Each row's `stability`, `agreement` and `votes` in an ensemble of disturbed models."""
-        x, ensemble = self._rows(X), (disturb, p, draws, noise, self._seed())
+        x, ensemble = self._rows(X), self._ensemble(disturb, p, draws, noise)
         self._classed(self._model.classify(x))
         parts = [
             self._model.stability(x[start : start + ROWS_AT_ONCE], ensemble) for start in range(0, len(x), ROWS_AT_ONCE)
@@ -75,7 +78,7 @@ class Analysable(Estimator):
                 *spelled([self.classes_[-1] if positive is None else positive], self.classes_),
             )
         if score in ("stability", "agreement"):
-            wanted["disturb"] = (disturb, p, draws, 0.01, self._seed())
+            wanted["disturb"] = self._ensemble(disturb, p, draws, 0.01)
         wanted = {name: value for name, value in wanted.items() if value is not None}
         if groups is not None and not out_of_fold:
             raise ValueError("`groups` has no effect without `out_of_fold`")
@@ -126,7 +129,8 @@ class Analysable(Estimator):
     ) -> Keys:
         """Each method's error, time and memory. `train`, such as {"max_iter": 20}, also trains on with each."""
         rows = self._labelled(X, y)
-        return as_keys(self._model.compare(*rows, list(methods), precision, (sweep, train)))
+        wanted = {"methods": list(methods), "precision": precision, "sweep": sweep, "train": train}
+        return as_keys(self._model.compare(*rows, wanted))
 
     def trace(self, X: ArrayLike, y: ArrayLike, row: int = 0) -> Keys:
         """Every step of the cost of the row at this index, as from `lvqkit.trace`."""
@@ -165,12 +169,16 @@ class Analysable(Estimator):
             raise ValueError(
                 f"`specificity` and `positive` need two classes and one of them, but there are {list(classes)}"
             )
-        rows, binary = (
-            (x, labelled(labels, fresh._names(), sample_weight, groups)),
-            (named if len(classes) == 2 else None, specificity),
-        )
-        seed = settings["random_state"] if report else None
-        text, page = _core.validate(settings, rows, (folds, holdout, repeats, permutations), binary, seed)
+        options = {
+            "folds": folds,
+            "holdout": holdout,
+            "repeats": repeats,
+            "permutations": permutations,
+            "positive": named if len(classes) == 2 else None,
+            "specificity": specificity,
+            "report_seed": settings["random_state"] if report else None,
+        }
+        text, page = _core.validate(settings, x, labelled(labels, fresh._names(), sample_weight, groups), options)
         keys = as_keys(text)
         keys["rows"], keys["classes"] = len(x), [classes[name] for name in keys["classes"]]
         held_out = [

@@ -15,17 +15,11 @@ from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from . import _core
-from ._inputs import Array, aligned, blends, labelled, refuse_text, spelled, typed, with_indicators
+from ._inputs import Array, aligned, labelled, refuse_text, spelled, typed, with_indicators
 
 # The engine refuses an infinite cell itself, by its row and feature.
 CHECKS: dict[str, Any] = {"dtype": [np.float64, np.float32], "ensure_all_finite": False}
-# The defaults follow the number of rows, of which a first batch says nothing.
-STREAM_ROWS = 500
-# With more features, the span of the first batch limits the rank.
-MOST_FILLED = 1000
 OUR_NAMES = {"prototypes": "prototypes_per_class", "transform": "preprocess"}
-# A model that is trained on has settled these.
-SETTLED = "prototypes_per_class scale preprocess rank metric_per projection_activation distance params local_params"
 
 
 def declarations(given: Any) -> list[str]:
@@ -171,36 +165,15 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
         is_first = not hasattr(self, "_model")
         x, labels = self._training_rows(X, y, reset=is_first)
         known = (np.unique(labels) if classes is None else unique_labels(classes)) if is_first else self.classes_
-        settings = self._settings(known)
-        if self.tune or {"select", "validation"} & set(settings) or settings.get("optimizer") in ("lbfgs", "waypoint"):
-            raise ValueError("partial_fit needs a mini-batch `optimizer`, and no `tune`, `select` or `validation`")
-        if hasattr(self, "optimizer"):
-            settings.setdefault("optimizer", "sgd")
         if unknown := set(labels) - set(known):
             raise ValueError(f"the labels {sorted(unknown)} are not among the `classes` of the first call")
         if is_first:
-            self._passes, start = 0, self._start(settings, x, labels, known, sample_weight)
-        else:
-            start = self._model
-        settings = {name: value for name, value in settings.items() if name not in SETTLED.split()}
-        settings |= {"init": start, "max_iter": 1, "random_state": settings["random_state"] + self._passes}
+            self._passes = 0
+        stream = {"classes": spelled(known, known), "model": None if is_first else self._model, "batches": self._passes}
+        data = labelled(labels, self._names(), sample_weight, known=known)
+        self._adopt(_core.fit_batch(self._settings(known), x, data, stream), known)
         self._passes += 1
-        return self._adopt(_core.fit(settings, x, labelled(labels, self._names(), sample_weight, known=known)), known)
-
-    def _start(
-        self, settings: dict[str, Any], x: Array, y: Array, classes: Array, weights: ArrayLike | None
-    ) -> _core.Model:
-        """Rows that weigh next to nothing give every class enough of them, and the matrix its full rank."""
-        counts = settings.get("prototypes_per_class", 1)
-        own = np.broadcast_to(1.0 if weights is None else weights, len(y))
-        each = max(20, *counts.values()) if isinstance(counts, Mapping) else max(20, counts)
-        each += x.shape[1] // len(classes) if x.shape[1] <= MOST_FILLED else 0
-        lent = blends(x, each * len(classes))
-        rows, labels = np.concatenate([x, lent]), np.concatenate([y, classes.repeat(each)])
-        all_weights = np.r_[own, np.full(len(lent), 1e-10 * np.sum(own))]
-        data = labelled(labels, self._names(), all_weights, known=classes)
-        unweighted = {name: value for name, value in settings.items() if name != "class_weight"}
-        return _core.fit(unweighted | {"max_iter": 0, "stands_for": STREAM_ROWS}, rows, data)
+        return self
 
     def predict(self, X: ArrayLike) -> Array:
         x = self._rows(X)

@@ -19,14 +19,6 @@ def aligned(values: ArrayLike) -> Array:
     return np.require(values, requirements="A")
 
 
-def blends(x: Array, count: int) -> Array:
-    """Rows whose cells each lie between two of their column, so that no range or smallest positive value changes."""
-    rng, shape = np.random.default_rng(0), (count, x.shape[1])
-    first, second = (np.take_along_axis(x, rng.integers(len(x), size=shape), 0) for _ in range(2))
-    is_blended = (first != 0) & (second != 0) & np.isfinite(first) & np.isfinite(second)
-    return np.where(is_blended, first + rng.random(shape) * (second - first), first)
-
-
 def refuse_text(frame: Any) -> None:
     if hasattr(frame, "select_dtypes"):
         cells = frame.select_dtypes(exclude=["number", "bool"])

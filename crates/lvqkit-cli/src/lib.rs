@@ -7,20 +7,15 @@ mod console;
 mod flags;
 mod output;
 mod promises;
-pub mod results;
 mod training_flags;
 
 use std::ffi::OsString;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use peakmem_alloc::PeakMemAllocTrait;
+use lvqkit::internal::Meter;
 
 use commands::{calibrate, data, evaluate, explain, export, grad, predict, report, show, stability, train, validate};
 use console::Failure;
-
-/// Counts memory for `lvq grad compare`.
-#[global_allocator]
-static MEMORY: peakmem_alloc::PeakMemAlloc<std::alloc::System> = peakmem_alloc::PeakMemAlloc::system();
 
 /// Learning Vector Quantization: classifiers made of a few prototypes and a learned metric.
 #[derive(Parser)]
@@ -68,7 +63,7 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-fn run(Cli { command, common }: Cli) -> Result<(), Failure> {
+fn run(Cli { command, common }: Cli, meter: Meter) -> Result<(), Failure> {
     match command {
         Command::Train(args) => train::run(&args, &common),
         Command::Predict(args) => predict::run(&args, &common),
@@ -81,7 +76,7 @@ fn run(Cli { command, common }: Cli) -> Result<(), Failure> {
         Command::Calibrate(args) => calibrate::run(&args, &common),
         Command::Explain(args) => explain::run(&args, &common),
         Command::Export(args) => export::run(&args, &common),
-        Command::Grad(command) => grad::run(&command, &common),
+        Command::Grad(command) => grad::run(&command, &common, meter),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "lvq", &mut script);
@@ -90,15 +85,9 @@ fn run(Cli { command, common }: Cli) -> Result<(), Failure> {
     }
 }
 
-/// Runs the work, and returns the peak of the memory that it allocated.
-pub fn meter(work: &mut dyn FnMut()) -> usize {
-    MEMORY.reset_peak_memory();
-    work();
-    MEMORY.get_peak_memory()
-}
-
 /// Runs the command with these arguments, of which the first is its name, and returns its exit code.
-pub fn main(arguments: Vec<OsString>) -> u8 {
+/// `meter` counts the memory for `lvq grad compare`. It comes from the program, since only that may choose the allocator.
+pub fn main(arguments: Vec<OsString>, meter: Meter) -> u8 {
     // The readers turn other libraries' panics on damaged files into errors, so a panic is reported only if it gets this far.
     static PANIC: std::sync::Mutex<String> = std::sync::Mutex::new(String::new());
     std::panic::set_hook(Box::new(|panic| PANIC.lock().into_iter().for_each(|mut last| *last = panic.to_string())));
@@ -110,5 +99,5 @@ pub fn main(arguments: Vec<OsString>) -> u8 {
     };
     let mut cli = Cli::parse_from(&arguments);
     cli.common.arguments = arguments;
-    std::panic::catch_unwind(|| run(cli)).map_err(bug).flatten().map_or_else(Failure::report, |()| 0)
+    std::panic::catch_unwind(|| run(cli, meter)).map_err(bug).flatten().map_or_else(Failure::report, |()| 0)
 }

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
+use lvqkit::internal::Notice;
 use lvqkit::{ErrorKind, Monitor};
 use pyo3::exceptions::{PyOSError, PyRuntimeError, PyUserWarning, PyValueError};
 use pyo3::prelude::*;
@@ -24,12 +25,10 @@ fn in_python_words(message: &str) -> String {
 }
 
 pub fn exception(error: lvqkit::Error) -> PyErr {
-    // Python counts rows from 0.
-    let text = error.to_string();
-    let text = error
-        .row()
-        .zip(text.split_once(": "))
-        .map_or(text.clone(), |(row, (_, rest))| format!("the row at index {row}: {rest}"));
+    // Python counts rows from 0, and the error's own text counts them from 1.
+    let row = error.row().map_or(String::new(), |row| format!("the row at index {row}: "));
+    let help = error.help().map_or(String::new(), |help| format!("\n  help: {help}"));
+    let text = format!("{row}{}{help}", error.message());
     (if error.kind() == ErrorKind::Io { PyOSError::new_err } else { PyValueError::new_err })(in_python_words(&text))
 }
 
@@ -52,8 +51,8 @@ pub fn watched<R: Send>(py: Python, work: impl FnOnce(&mut Monitor) -> lvqkit::R
             let (sender, receiver) = mpsc::channel();
             std::thread::Builder::new().stack_size(8 << 20).spawn_scoped(scope, move || {
                 let keep =
-                    |notice: &str| notices.lock().unwrap_or_else(PoisonError::into_inner).push(in_python_words(notice));
-                let _ = sender.send(guarded(|| work(&mut Monitor::default().stop_on(stop).on_notice(keep))));
+                    |notice: &Notice| notices.lock().unwrap_or_else(PoisonError::into_inner).push(notice.clone());
+                let _ = sender.send(guarded(|| work(&mut Monitor::default().stop_on(stop).on_typed_notice(keep))));
             })?;
             loop {
                 if let Ok(outcome) = receiver.recv_timeout(Duration::from_millis(50)) {
@@ -64,14 +63,10 @@ pub fn watched<R: Send>(py: Python, work: impl FnOnce(&mut Monitor) -> lvqkit::R
         })
     });
     let warn = py.import("warnings")?.getattr("warn")?;
-    // What tuning chose is a result, and stands in the model's record.
-    for notice in notices
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .iter()
-        .filter(|notice| !notice.starts_with("inner cross-validation"))
-    {
-        warn.call1((notice, py.get_type::<PyUserWarning>(), 3))?;
+    let notices = std::mem::take(&mut *notices.lock().unwrap_or_else(PoisonError::into_inner));
+    // What tuning chose is a result and no warning, and the estimator shows it as `tuned_`.
+    for notice in notices.iter().filter(|notice| !matches!(notice, Notice::Tuned(_))) {
+        warn.call1((in_python_words(&notice.to_string()), py.get_type::<PyUserWarning>(), 3))?;
     }
     outcome
 }

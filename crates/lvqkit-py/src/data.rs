@@ -49,6 +49,10 @@ impl Data {
 }
 
 impl Data {
+    pub fn is_empty(&self) -> bool {
+        self.codes.is_empty()
+    }
+
     fn labels(&self) -> impl Iterator<Item = &str> {
         self.codes.iter().filter_map(|&code| self.classes.get(code)).map(String::as_str)
     }

@@ -1,7 +1,9 @@
 //! The bindings behind `python/lvqkit`. They convert and call; results with many keys cross as JSON, in the command's own form.
 
 mod calls;
+mod cluster;
 mod data;
+mod memory;
 mod model;
 mod settings;
 mod training;
@@ -11,7 +13,7 @@ use pyo3::prelude::*;
 /// Runs the `lvq` command, and returns its exit code.
 #[pyfunction]
 fn main(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
-    py.detach(|| lvqkit_cli::main(arguments))
+    py.detach(|| lvqkit_cli::main(arguments, memory::meter))
 }
 
 #[pymodule]
@@ -22,6 +24,9 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(main, module)?)?;
     module.add_function(wrap_pyfunction!(model::trace, module)?)?;
     module.add_function(wrap_pyfunction!(training::fit, module)?)?;
-    module.add_function(wrap_pyfunction!(training::fit_remote, module)?)?;
+    module.add_function(wrap_pyfunction!(training::fit_batch, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::answer, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::evaluate_on_cluster, module)?)?;
+    module.add_function(wrap_pyfunction!(cluster::fit_on_cluster, module)?)?;
     module.add_function(wrap_pyfunction!(training::validate, module)?)
 }

@@ -1,11 +1,10 @@
 //! A fitted model.
 
 use lvqkit::{Comparison, GradientMethod, Precision};
-use lvqkit_cli::results;
 use lvqkit_diff::{Array, Formula, Point};
 use lvqkit_io::Onnx;
-use lvqkit_report::Subject;
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArrayDyn};
+use lvqkit_report::{Subject, results};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
@@ -54,6 +53,18 @@ pub fn trace(py: Python, formula: &str, at: Vec<(String, PyReadonlyArrayDyn<f64>
     quick(py, || Ok(traced(&Formula::parse(formula)?.at(names.into_iter().zip(arrays))?)))
 }
 
+/// What a comparison of the gradient methods is to do, from a dictionary with these keys.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+struct CompareOptions<'py> {
+    /// If it is empty, all the methods that the model has are compared.
+    methods: Vec<String>,
+    precision: String,
+    sweep: bool,
+    /// The settings under which to train on with each method, if that is wanted.
+    train: Option<Bound<'py, PyDict>>,
+}
+
 #[pyclass(frozen, module = "lvqkit._core")]
 pub struct Model(pub lvqkit::Model);
 
@@ -90,7 +101,7 @@ impl Model {
         let params = model.params().into_iter().map(|(name, values)| (name, values.into_pyarray(py)));
         keys.set_item("params", params.collect::<Vec<_>>())?;
         keys.set_item("training", json!(model.training()).to_string())?;
-        keys.set_item("tuned", json!(model.training().and_then(results::choices)).to_string())?;
+        keys.set_item("tuned", json!(model.tuning().map(results::tuning)).to_string())?;
         Ok(keys)
     }
 
@@ -159,18 +170,9 @@ impl Model {
         Ok(json!({"method": method, "cost": gradient.cost, "gradient": self.0.gradient_keys(&gradient)}).to_string())
     }
 
-    /// `extras` asks for the sweep, and for training paths under these settings.
-    fn compare(
-        &self,
-        py: Python,
-        x: Matrix,
-        data: &Data,
-        methods: Vec<String>,
-        precision: &str,
-        extras: (bool, Option<Bound<PyDict>>),
-    ) -> PyResult<String> {
-        let (data, sweeps, training) =
-            (data.with(&x)?, extras.0, extras.1.as_ref().map(crate::settings::fit_settings).transpose()?);
+    fn compare(&self, py: Python, x: Matrix, data: &Data, wanted: CompareOptions) -> PyResult<String> {
+        let CompareOptions { methods, precision, sweep: sweeps, train } = wanted;
+        let (data, training) = (data.with(&x)?, train.as_ref().map(crate::settings::fit_settings).transpose()?);
         watched(py, |monitor| {
             let model = self.0.clone().with_precision(precision.parse()?);
             let named: Vec<GradientMethod> = methods.iter().map(|name| name.parse()).collect::<lvqkit::Result<_>>()?;
@@ -178,14 +180,14 @@ impl Model {
                 (if named.is_empty() { model.gradient_methods() } else { &named }, Comparison::new(&model, &data, 0)?);
             let reports = methods
                 .iter()
-                .map(|&method| comparison.measure(method, &mut lvqkit_cli::meter))
+                .map(|&method| comparison.measure(method, crate::memory::meter))
                 .collect::<lvqkit::Result<Vec<_>>>()?;
             let (sweep, paths) = (
                 sweeps.then(|| comparison.sweep()).transpose()?,
                 training.map(|settings| comparison.paths(&settings, methods, monitor)).transpose()?,
             );
             let mut keys = results::comparison(&comparison, &reports, sweep.as_deref(), paths.as_deref());
-            keys["precision"] = precision.into();
+            keys["precision"] = precision.as_str().into();
             Ok(keys.to_string())
         })
     }
@@ -213,22 +215,5 @@ impl Model {
                 .export(&self.0)
         };
         quick(py, export).map(|bytes| PyBytes::new(py, &bytes))
-    }
-
-    fn share<'py>(
-        &self,
-        py: Python<'py>,
-        parameters: PyReadonlyArray1<f64>,
-        x: Matrix,
-        data: &Data,
-    ) -> PyResult<(f64, f64, Vector<'py>)> {
-        let (parameters, data) = (parameters.as_array().to_vec(), data.with(&x)?);
-        quick(py, || self.0.share(&parameters, &data))
-            .map(|(cost, accuracy, gradient)| (cost, accuracy, gradient.into_pyarray(py)))
-    }
-
-    fn temperature_on(&self, py: Python, x: Matrix, data: &Data, class_sizes: Vec<f64>) -> PyResult<f64> {
-        let data = data.with(&x)?;
-        quick(py, || self.0.temperature_on(&data, &class_sizes))
     }
 }

@@ -46,7 +46,7 @@ pub fn fit_settings(entries: &Bound<PyDict>) -> PyResult<Lvq> {
     apply(entries, Lvq::default(), |lvq, name, value| {
         let is = |word: &str| value.extract::<String>().is_ok_and(|text| text == word);
         set! { lvq, name, value;
-            rank penalty steepness learning_rate momentum window epsilon validation patience dropconnect dropout tune select stands_for;
+            rank penalty steepness learning_rate momentum window epsilon validation patience dropconnect dropout tune select;
             model metric_per cost projection_activation response_activation gradient optimizer schedule scale precision;
             "max_iter" => lvq.epochs(value.extract()?),
             "random_state" => lvq.seed(value.extract()?),
@@ -64,11 +64,20 @@ pub fn fit_settings(entries: &Bound<PyDict>) -> PyResult<Lvq> {
     })
 }
 
-/// The kind, p, the draws, the noise and the seed.
-pub type Ensemble = (String, f64, usize, f64, u64);
+/// The settings of an ensemble, from a dictionary with these keys.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct Ensemble {
+    disturb: String,
+    p: f64,
+    draws: usize,
+    noise: f64,
+    seed: u64,
+}
 
-pub fn disturbance((kind, p, draws, noise, seed): Ensemble) -> PyResult<Disturbance> {
-    Ok(Disturbance::new(kind.parse().map_err(exception)?, p).draws(draws).noise(noise).seed(seed))
+pub fn disturbance(ensemble: Ensemble) -> PyResult<Disturbance> {
+    let Ensemble { disturb, p, draws, noise, seed } = ensemble;
+    Ok(Disturbance::new(disturb.parse().map_err(exception)?, p).draws(draws).noise(noise).seed(seed))
 }
 
 pub fn promises(entries: &Bound<PyDict>) -> PyResult<Calibrate> {

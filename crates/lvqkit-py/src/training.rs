@@ -1,11 +1,8 @@
 //! Fitting and validating.
 
-use std::sync::{Arc, Mutex, PoisonError};
-
-use lvqkit::{Error, ErrorKind, Validate};
-use lvqkit_cli::results;
-use lvqkit_report::Subject;
-use numpy::{PyArray1, PyReadonlyArray1};
+use lvqkit::Validate;
+use lvqkit::internal::{self, Stream};
+use lvqkit_report::{Subject, results};
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 use serde_json::json;
@@ -21,54 +18,56 @@ pub fn fit(py: Python, settings: &Bound<PyDict>, x: Matrix, data: &Data) -> PyRe
     watched(py, |monitor| settings.fit_with(&data, monitor)).map(Model)
 }
 
-/// `evaluate` takes the parameters, and returns the cost, the accuracy and the gradient.
-#[pyfunction]
-pub fn fit_remote(
-    py: Python,
-    settings: &Bound<PyDict>,
-    start: &Model,
-    extent: [f64; 2],
-    evaluate: Py<PyAny>,
-) -> PyResult<Model> {
-    let (settings, raised) = (fit_settings(settings)?, Arc::new(Mutex::new(None)));
-    let keep = raised.clone();
-    let share = move |parameters: &[f64]| {
-        let called = Python::attach(|py| -> PyResult<_> {
-            let result = evaluate.bind(py).call1((PyArray1::from_slice(py, parameters),))?;
-            let (cost, accuracy, gradient): (f64, f64, PyReadonlyArray1<f64>) = result.extract()?;
-            Ok((cost, accuracy, gradient.as_array().to_vec()))
-        });
-        called.map_err(|error| {
-            *keep.lock().unwrap_or_else(PoisonError::into_inner) = Some(error);
-            Error::new(ErrorKind::Data, "a partition failed")
-        })
-    };
-    let fitted = watched(py, |monitor| settings.fit_remote(&start.0, extent, share, monitor));
-    raised.lock().unwrap_or_else(PoisonError::into_inner).take().map_or(fitted.map(Model), Err)
+/// Where a stream of batches stands, from a dictionary with these keys.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct StreamState {
+    classes: Vec<String>,
+    /// It is `None` before the first batch.
+    model: Option<Py<Model>>,
+    batches: u64,
 }
 
-/// The splits: folds or a share to hold out (leave-one-out with neither), repeats and permutations.
-type Splits = (Option<usize>, Option<f64>, usize, usize);
+#[pyfunction]
+pub fn fit_batch(py: Python, settings: &Bound<PyDict>, x: Matrix, data: &Data, state: StreamState) -> PyResult<Model> {
+    let (settings, data) = (fit_settings(settings)?, data.with(&x)?);
+    let stream = match &state.model {
+        Some(model) => Stream::Running { model: &model.get().0, batches: state.batches },
+        None => Stream::New { classes: &state.classes },
+    };
+    watched(py, |monitor| internal::fit_batch(&settings, stream, &data, monitor)).map(Model)
+}
 
-/// The scores and out-of-fold predictions as JSON, and the report if there is a seed for one.
+/// How to cross-validate, from a dictionary with these keys.
+#[derive(FromPyObject)]
+#[pyo3(from_item_all)]
+pub struct ValidateOptions {
+    /// With neither folds nor a share to hold out, it leaves one out.
+    folds: Option<usize>,
+    holdout: Option<f64>,
+    repeats: usize,
+    permutations: usize,
+    /// These two are for two classes only.
+    positive: Option<String>,
+    specificity: Option<f64>,
+    /// A report is made if there is a seed for it.
+    report_seed: Option<u64>,
+}
+
+/// The scores and the out-of-fold predictions as JSON, and the report if one is wanted.
 #[pyfunction]
 pub fn validate(
     py: Python,
     settings: &Bound<PyDict>,
-    rows: (Matrix, PyRef<Data>),
-    splits: Splits,
-    binary: (Option<String>, Option<f64>),
-    report: Option<u64>,
+    x: Matrix,
+    data: &Data,
+    options: ValidateOptions,
 ) -> PyResult<(String, Option<Page>)> {
-    let ((folds, holdout, repeats, permutations), (x, about), (positive, specificity)) = (splits, rows, binary);
-    let how = holdout
-        .map(Validate::hold_out)
-        .or(folds.map(Validate::folds))
-        .unwrap_or(Validate::leave_one_out())
-        .repeats(repeats)
-        .permutations(permutations);
-    let (settings, data, table, features) =
-        (fit_settings(settings)?, about.with(&x)?, report.map(|_| about.table(&x)), &about.features);
+    let ValidateOptions { folds, holdout, repeats, permutations, positive, specificity, report_seed } = options;
+    let scheme = holdout.map(Validate::hold_out).or(folds.map(Validate::folds)).unwrap_or(Validate::leave_one_out());
+    let how = scheme.repeats(repeats).permutations(permutations);
+    let (features, table) = (&data.features, report_seed.map(|_| data.table(&x)));
+    let (settings, data) = (fit_settings(settings)?, data.with(&x)?);
     watched(py, |monitor| {
         let validation = settings.validate(&data, how, monitor)?;
         let positive = data.classes().iter().position(|class| Some(class) == positive.as_ref());
@@ -76,12 +75,10 @@ pub fn validate(
         let predictions =
             validation.folds.iter().map(|fold| json!([fold.repeat, fold.fold, fold.rows, fold.assessment.classes]));
         keys["predictions"] = predictions.collect();
-        let Some((table, seed)) = table.zip(report) else { return Ok((keys.to_string(), None)) };
-        // The notices have been given.
+        let Some((table, seed)) = table.zip(report_seed) else { return Ok((keys.to_string(), None)) };
+        // The validation has given the notices already.
         let model = settings.fit_with(&data, &mut std::mem::take(monitor).on_notice(|_| {}).keep_replay(true))?;
-        Ok((
-            keys.to_string(),
-            Some(page(Subject::new(&model, &table.narrowed(&model)).validated(&validation, &table).seed(seed))?),
-        ))
+        let report = page(Subject::new(&model, &table.narrowed(&model)).validated(&validation, &table).seed(seed))?;
+        Ok((keys.to_string(), Some(report)))
     })
 }

@@ -6,6 +6,8 @@ mod figures;
 mod page;
 mod plot;
 mod prose;
+#[doc(hidden)]
+pub mod results;
 mod svg;
 
 use std::io;

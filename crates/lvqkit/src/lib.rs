@@ -19,51 +19,68 @@
 //! # Ok::<(), lvqkit::Error>(())
 //! ```
 
-mod choices;
-mod cost;
+// The folders are listed from the bottom up. Each imports only from those before it, which
+// `tests/suite/layers.rs` checks.
+mod support;
+
 mod data;
-mod error;
-mod float;
-mod grad;
-mod linalg;
-mod metrics;
-mod model;
+
+mod parameters;
+
+mod prepare;
+
+mod metric;
+
+mod loss;
+
 mod network;
-mod output;
-mod preprocess;
-mod random;
-mod search;
-mod split;
-mod threads;
-mod train;
-mod trust;
+
+mod cost;
+
+mod model;
+
+mod monitor;
+
+mod fit;
+
+mod tune;
+
 mod validate;
 
-pub use choices::{
-    Activation, BelowLimit, Cost, DisturbanceKind, GradientMethod, Init, LayerActivation, MetricPer, ModelKind,
-    Optimizer, Precision, Scale, Schedule, Transform,
-};
-pub use data::{Columns, Dataset, Rows};
-pub use error::{Error, ErrorKind, Result};
+mod trust;
+
+mod grad;
+
+pub use cost::GradientMethod;
+pub use data::{BelowLimit, Columns, Dataset, Rows};
+pub use fit::{BatchSize, Init, Lvq, MetricPer, Optimizer, Schedule};
 pub use grad::{Comparison, Gradient, PathReport, StepError};
-pub use metrics::{Evaluation, Interval, Intervals};
-pub use model::{Assessment, Axes, Classifier, History, Model, Stop, Training};
-pub use train::{BatchSize, Lvq, Monitor, Progress};
-pub use trust::{
-    Calibrate, Calibration, Contender, Counterfactual, Disturbance, ErrorDetection, Explanation, Stability, TrustScore,
-    Verdicts,
-};
-pub use validate::{Fold, Spread, Validate, Validation};
+pub use loss::{Activation, Cost};
+pub use metric::{Axes, LayerActivation};
+pub use model::calibration::{Calibration, TrustScore};
+pub use model::{Assessment, Classifier, History, Model, Stop, Training, Tuning};
+pub use monitor::{Monitor, Progress};
+pub use network::{Disturbance, DisturbanceKind, ModelKind};
+pub use prepare::{Scale, Transform};
+pub use support::error::{Error, ErrorKind, Result};
+pub use support::float::Precision;
+pub use trust::{Calibrate, Contender, Counterfactual, ErrorDetection, Explanation, Stability, Verdicts};
+pub use validate::{Evaluation, Fold, Interval, Intervals, Spread, Validate, Validation};
 pub use {lvqkit_diff, ndarray};
 
 /// What the other crates of the toolkit share. Not a stable interface.
 #[doc(hidden)]
 pub mod internal {
+    pub use crate::cost::forecast::{Forecast, duration};
     pub use crate::data::sort_classes;
-    pub use crate::error::listing;
-    pub use crate::grad::{GradientProbe, MethodReport, Timing};
-    pub use crate::model::Plane;
-    pub use crate::output::WholeFile;
-    pub use crate::train::duration;
+    pub use crate::fit::{Cluster, Stream, answer, fit_batch, fit_on_cluster};
+    pub use crate::grad::{GradientProbe, Meter, MethodReport, Timing, evaluate_on_cluster};
+    pub use crate::loss::Pooling;
+    pub use crate::metric::DistanceForm;
+    pub use crate::model::calibration::Border;
+    pub use crate::model::{Abstention, Parts, Plane, PrototypeUnits};
+    pub use crate::monitor::{Divergence, Notice};
+    pub use crate::prepare::{Operation, Scaling};
+    pub use crate::support::error::listing;
+    pub use crate::support::output::WholeFile;
 }
-pub(crate) use error::listing;

@@ -147,7 +147,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
             ("unclassified", json!(evaluation.unclassified)),
             ("classes", json!(classes)),
             ("positive", json!(positive.map(|class| &classes[class]))),
-            ("confusion", crate::results::confusion(&evaluation)),
+            ("confusion", lvqkit_report::results::confusion(&evaluation)),
             ("recall", json!(evaluation.recall)),
             ("intervals", bounds.collect::<Map<_, _>>().into()),
         ];

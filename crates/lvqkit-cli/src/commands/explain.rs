@@ -2,12 +2,13 @@
 
 use std::num::NonZeroUsize;
 
+use lvqkit::internal::PrototypeUnits;
 use lvqkit::{Explanation, Model};
+use lvqkit_report::results::{self, shares};
 
 use super::show::prototype_name;
 use crate::console::{self, Failure, Outcome, number, percent, row};
 use crate::flags::{Common, ModelAndData};
-use crate::results::{self, shares};
 
 const NO_CERTIFICATE: &str =
     "there is no certificate: that needs one quadratic metric for all prototypes, and decisions by the nearest one";
@@ -54,10 +55,9 @@ fn describe(args: &Args, model: &Model, values: &[f64], explanation: &Explanatio
     let mut order: Vec<usize> = (0..values.len()).collect();
     order.sort_by(|&a, &b| shares[b].abs().total_cmp(&shares[a].abs()));
     let most = if args.all { order.len() } else { order.len().min(15) };
-    // The prototypes of mln lie behind its layer, and those of snv are standardised.
-    let comparable = [winner.prototype, rival.prototype]
-        .into_iter()
-        .filter(|_| model.kind() != lvqkit::ModelKind::Mln && model.transform() != Some(lvqkit::Transform::Snv));
+    // A prototype is shown beside the row only if it is in the same units.
+    let comparable =
+        [winner.prototype, rival.prototype].into_iter().filter(|_| PrototypeUnits::of(model) == PrototypeUnits::Table);
     let shown = |value: f64| if value.is_nan() { "missing".to_owned() } else { number(value) };
     let line = |&j: &usize| {
         let others =

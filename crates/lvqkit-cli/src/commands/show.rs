@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use lvqkit::{Model, ModelKind, Transform};
+use lvqkit::Model;
+use lvqkit::internal::PrototypeUnits;
 
 use crate::console::{self, Outcome, number, percent, row};
 use crate::flags::Common;
@@ -72,7 +73,7 @@ fn by_prototype(model: &Model, lines: &[(String, Vec<String>)]) -> String {
 }
 
 fn describe(model: &Model, most: usize, idle: &[usize]) -> Outcome<String> {
-    let (prototypes, relevances, is_layered) = (model.prototypes(), model.relevances(), model.kind() == ModelKind::Mln);
+    let (prototypes, relevances, units) = (model.prototypes(), model.relevances(), PrototypeUnits::of(model));
     let mut shown: Vec<usize> = if relevances.is_empty() {
         (0..model.features().len()).collect()
     } else {
@@ -83,16 +84,15 @@ fn describe(model: &Model, most: usize, idle: &[usize]) -> Outcome<String> {
 
     let line =
         |name: String, column: usize| (name, prototypes.column(column).iter().map(|&value| number(value)).collect());
-    let mut lines: Vec<(String, Vec<String>)> = match is_layered {
-        true => (0..prototypes.ncols().min(most)).map(|unit| line(format!("unit {}", unit + 1), unit)).collect(),
-        false => shown.iter().map(|&feature| line(model.features()[feature].clone(), feature)).collect(),
+    let mut lines: Vec<(String, Vec<String>)> = match units {
+        PrototypeUnits::LayerOutputs => {
+            (0..prototypes.ncols().min(most)).map(|unit| line(format!("unit {}", unit + 1), unit)).collect()
+        }
+        PrototypeUnits::Table | PrototypeUnits::StandardisedRows => {
+            shown.iter().map(|&feature| line(model.features()[feature].clone(), feature)).collect()
+        }
     };
     lines.extend(model.training().map(|training| ("rows won".to_owned(), row![; &training.wins])));
-    let units = match model.transform() {
-        _ if is_layered => "as outputs of the layer",
-        Some(Transform::Snv) => "as standardised rows",
-        _ => "in the table's units",
-    };
     let mut parts = vec![
         summary(model) + "\n",
         relevance_bars(model, most),
@@ -148,5 +148,5 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     if !common.json {
         return console::print(&describe(&model, if args.all { usize::MAX } else { 30 }, &idle)?);
     }
-    console::print_json(&crate::results::model(&model)?)
+    console::print_json(&lvqkit_report::results::model(&model)?)
 }

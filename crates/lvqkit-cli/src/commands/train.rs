@@ -174,7 +174,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
             "kept_epoch": training.kept_epoch,
             "stop": training.stop,
             "seconds": seconds,
-            "tuned": crate::results::choices(training),
+            "tuned": model.tuning().map(lvqkit_report::results::tuning),
             "selected": (!training.selected.is_empty()).then_some(&training.selected),
             "calibration": model.calibration(),
             "history": training.history,

@@ -7,7 +7,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use lvqkit::internal::WholeFile;
 use lvqkit::{Fold, Monitor, Spread, Validate, Validation};
 use lvqkit_io::{CsvWriter, Source, Table};
-use lvqkit_report::Subject;
+use lvqkit_report::{Subject, results};
 use serde_json::{Value, json};
 
 use super::evaluate::{ScoreFlags, confusion_table};
@@ -16,7 +16,6 @@ use super::report::ReportFlags;
 use crate::console::{self, Outcome, percent, row};
 use crate::flags::{Common, TableFlags};
 use crate::output;
-use crate::results::{self, selection, tuned};
 use crate::training_flags::TrainingFlags;
 
 #[derive(clap::Args)]
@@ -126,7 +125,7 @@ fn text(
     parts.push(confusion_table(&validation.pooled));
 
     let (mut order, shares): (Vec<usize>, _) =
-        ((0..validation.relevances.len()).collect(), selection(&table.features, validation));
+        ((0..validation.relevances.len()).collect(), results::selected_shares(&table.features, validation));
     order.sort_by(|&a, &b| validation.relevances[b].0.total_cmp(&validation.relevances[a].0));
     let bar = |&feature: &usize| {
         let (mean, sd) = validation.relevances[feature];
@@ -136,7 +135,7 @@ fn text(
     parts.extend(
         (!order.is_empty()).then(|| console::table(2, [heading].into_iter().chain(order.iter().take(15).map(bar)))),
     );
-    let mut choices: Vec<&String> = validation.folds.iter().filter_map(tuned).collect();
+    let mut choices: Vec<String> = validation.folds.iter().filter_map(|fold| Some(fold.tuning?.to_string())).collect();
     choices.sort();
     let counted = choices.chunk_by(|a, b| a == b).map(|same| row![same[0], same.len()]);
     parts.extend(

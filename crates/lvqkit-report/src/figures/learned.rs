@@ -1,6 +1,7 @@
 //! What the model has learned.
 
-use lvqkit::{Model, ModelKind, Result, Transform};
+use lvqkit::internal::PrototypeUnits;
+use lvqkit::{Model, Result};
 use ndarray::{Array1, Array2, Axis};
 
 use super::{bar_numbers, numbered, table};
@@ -106,8 +107,8 @@ pub fn eigenvalues(evidence: &Evidence) -> Result<Option<Figure>> {
 }
 
 pub fn prototypes(evidence: &Evidence) -> Figure {
-    let (model, values, is_layered) =
-        (evidence.model, evidence.model.prototypes(), evidence.model.kind() == ModelKind::Mln);
+    let (model, values, units) = (evidence.model, evidence.model.prototypes(), PrototypeUnits::of(evidence.model));
+    let is_layered = units == PrototypeUnits::LayerOutputs;
     let has_one_each = values.nrows() == model.classes().len();
     let name = |(k, &class): (usize, &usize)| {
         if has_one_each { model.classes()[class].clone() } else { format!("{} {}", model.classes()[class], k + 1) }
@@ -117,11 +118,6 @@ pub fn prototypes(evidence: &Evidence) -> Figure {
         (1..=values.ncols()).map(|unit| format!("unit {unit}")).collect()
     } else {
         model.features().to_vec()
-    };
-    let units = match model.transform() {
-        _ if is_layered => "as outputs of the layer",
-        Some(Transform::Snv) => "as standardised rows",
-        _ => "in the table's units",
     };
     let (svg, note) = if !is_layered && values.ncols() >= 30 && evidence.is_spectrum() {
         let mut plot = Plot::new(

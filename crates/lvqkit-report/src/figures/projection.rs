@@ -65,7 +65,7 @@ impl Scene<'_> {
 
 /// The figure, and the same scene at each epoch of the model's replay.
 pub fn draw(evidence: &Evidence) -> Result<(Figure, Vec<super::Frame>)> {
-    let (model, plane) = (evidence.model, evidence.model.plane(evidence.table.rows.view())?);
+    let (model, plane) = (evidence.model, Plane::of(evidence.model, evidence.table.rows.view().into())?);
     let (points, prototypes) = (plane.rows(), plane.prototypes(model)?);
     // A few far rows would squeeze all the others into a corner.
     let scale = |axis: usize, title| {
@@ -123,6 +123,9 @@ pub fn draw(evidence: &Evidence) -> Result<(Figure, Vec<super::Frame>)> {
     };
     Ok((
         figure,
-        model.replay().iter().map(|(epoch, earlier)| Ok((*epoch, scene.draw(earlier)?))).collect::<Result<_>>()?,
+        Plane::replay(model)
+            .iter()
+            .map(|(epoch, earlier)| Ok((*epoch, scene.draw(earlier)?)))
+            .collect::<Result<_>>()?,
     ))
 }

@@ -4,38 +4,62 @@ use lvqkit_diff::graph::{Adjoints, Axis, Batch, Element, Frame, Hoisted, Node, P
 use lvqkit_diff::{Scalar, Scheme, Wide};
 use lvqkit_kernel::TILE;
 
-use super::contest::Contest;
-use super::samples::LabelledBlock;
-use super::{Method, Request, Rule, Score};
-use crate::float::{Float, room, wide_sum};
-use crate::network::graph::{CostGraph, input};
-use crate::network::{Metric, Network};
-use crate::search::{Geometry, fill_gaps};
-use crate::{Error, ErrorKind, Result};
+use super::engine::Method;
+use super::function::{Derivation, Request, Score, check_stop};
+use super::winners::WinnerFinder;
+use crate::loss::{Contenders, Winners};
+use crate::metric::graph::{fill_gaps, input};
+use crate::metric::kernels::add_to_gradient;
+use crate::network::{CostGraph, Network, Search};
+use crate::prepare::LabelledBlock;
+use crate::support::error::{Error, ErrorKind, Result};
+use crate::support::float::{Float, grown_to, wide_sum};
 
 /// The most numbers that one thread may hold for a block.
 const MAX_FRAME: usize = 1 << 27;
 
-struct Route<T> {
+/// The program for one kind of rows, with what it has computed from the parameters alone.
+struct Evaluator<T> {
     program: Program,
     projection: Option<Node>,
-    /// The symbolic method's expression for each parameter, by its offset.
+    /// The symbolic method's expression for each block, with the block's offset in the flat vector.
     gradients: Vec<(usize, Node)>,
     hoisted: Option<Hoisted<T>>,
 }
 
+impl<T> Evaluator<T> {
+    fn new(network: &Network, derivation: Derivation, has_gaps: bool) -> Result<Self> {
+        let CostGraph { mut program, projection } = network.cost_graph(has_gaps)?;
+        let mut gradients = Vec::new();
+        if derivation == Derivation::Symbolic {
+            let derivative = program.derive(true);
+            (program, gradients) = (derivative.program, derivative.gradients);
+        }
+        let copies = |node: &Node| if let Axis::Table(items) = program.graph[*node].axis { items } else { 1 };
+        let numbers: usize = program.order.iter().map(|node| copies(node) * program.graph[*node].shape.size()).sum();
+        if numbers > MAX_FRAME {
+            let message =
+                format!("this gradient method would hold {numbers} numbers at once, past the limit of {MAX_FRAME}");
+            return Err(Error::setting(message).with_help("use `gradient` manual or reverse, or a smaller model"));
+        }
+        Ok(Self { program, projection, gradients, hoisted: None })
+    }
+}
+
 pub(super) struct Derived<T> {
-    rule: Rule,
-    /// One for complete rows, and one for rows with gaps if there are any.
-    routes: Vec<Route<T>>,
-    /// The reference takes the route for gaps throughout. It forms x − w before anything else, which
-    /// spares it the projection of every prototype.
+    derivation: Derivation,
+    /// The first is for complete rows. A second is for rows with gaps, if there are any.
+    evaluators: Vec<Evaluator<T>>,
+    /// The reference treats every row as if it had gaps. That graph forms x − w before anything else,
+    /// which spares it the projection of every prototype in slow arithmetic.
     all_as_gaps: bool,
+    /// The parameters before they were rounded to the working precision, for the reference.
     exact_parameters: Vec<f64>,
 }
 
+/// The pairs have one entry for each evaluator.
 pub(super) struct Scratch<T> {
-    contest: Contest<T>,
+    finder: WinnerFinder<T>,
     frames: [Frame<T>; 2],
     inputs: Vec<Vec<T>>,
     projected: Vec<T>,
@@ -43,15 +67,17 @@ pub(super) struct Scratch<T> {
     adjoints: [Adjoints<T>; 2],
 }
 
-impl<T> Default for Scratch<T> {
+impl<T: Default> Default for Scratch<T> {
     fn default() -> Self {
-        let (frames, tangents, adjoints) = Default::default();
-        Self { contest: Contest::default(), frames, inputs: Vec::new(), projected: Vec::new(), tangents, adjoints }
+        let (finder, frames, inputs, projected, tangents, adjoints) = Default::default();
+        Self { finder, frames, inputs, projected, tangents, adjoints }
     }
 }
 
 pub(super) struct Sums<T> {
+    /// What reverse mode has added up for each evaluator.
     adjoints: [Adjoints<T>; 2],
+    /// What the other methods have added up, as a flat gradient.
     flat: Vec<f64>,
 }
 
@@ -62,148 +88,171 @@ impl<T> Default for Sums<T> {
 }
 
 impl<T: Float> Derived<T> {
-    pub fn new(network: &Network, rule: Rule, has_gaps: bool) -> Result<Self> {
-        let route = |gaps| {
-            let CostGraph { mut program, projection } = network.cost_graph(gaps)?;
-            let mut gradients = Vec::new();
-            if rule == Rule::Symbolic {
-                let derivative = program.derive(true);
-                (program, gradients) = (derivative.program, derivative.gradients);
-            }
-            let copies = |node: &Node| if let Axis::Table(items) = program.graph[*node].axis { items } else { 1 };
-            let numbers: usize =
-                program.order.iter().map(|node| copies(node) * program.graph[*node].shape.size()).sum();
-            if numbers > MAX_FRAME {
-                let message =
-                    format!("this gradient method would hold {numbers} numbers at once, past the limit of {MAX_FRAME}");
-                return Err(Error::setting(message).with_help("use `gradient` manual or reverse, or a smaller model"));
-            }
-            Ok(Route { program, projection, gradients, hoisted: None })
-        };
-        let all_as_gaps = rule == Rule::Reference && !matches!(network.metric, Metric::Layer { .. });
-        let kinds: &[bool] = if has_gaps || all_as_gaps { &[false, true] } else { &[false] };
-        Ok(Self {
-            rule,
-            routes: kinds.iter().copied().map(route).collect::<Result<_>>()?,
-            all_as_gaps,
-            exact_parameters: Vec::new(),
-        })
+    pub fn new(network: &Network, derivation: Derivation, has_gaps: bool) -> Result<Self> {
+        let all_as_gaps = derivation == Derivation::Reference && !network.has_layer();
+        let mut evaluators = vec![Evaluator::new(network, derivation, false)?];
+        if has_gaps || all_as_gaps {
+            evaluators.push(Evaluator::new(network, derivation, true)?);
+        }
+        Ok(Self { derivation, evaluators, all_as_gaps, exact_parameters: Vec::new() })
     }
 }
 
-/// The block's inputs by slot.
-fn gather_inputs<'a, T>(block: LabelledBlock<'a, T>, buffers: &'a [Vec<T>]) -> Vec<&'a [T]> {
+/// All the inputs of a block, by their position.
+fn all_inputs<'a, T>(block: LabelledBlock<'a, T>, buffers: &'a [Vec<T>]) -> Vec<&'a [T]> {
     let mut inputs: Vec<&[T]> = buffers.iter().map(Vec::as_slice).collect();
-    (inputs[input::ROWS], inputs[input::WEIGHTS]) = (block.rows.values, block.weights);
+    inputs[input::ROWS] = block.rows.values;
+    inputs[input::WEIGHTS] = block.weights;
     inputs
 }
 
-/// Fills in the inputs and indices that follow from the contest.
-fn follow_contest<T: Float>(
-    geometry: &Geometry<T>,
+/// Fills in the inputs that depend on the winners, and appends the lists that pick each winner's copy of the metric.
+fn add_winner_inputs<T: Float>(
+    search: &Search<T>,
     block: LabelledBlock<T>,
-    gaps: bool,
-    contest: &mut Contest<T>,
+    has_gaps: bool,
+    winners: &mut Winners<T>,
     inputs: &mut [Vec<T>],
 ) {
-    let (network, slots) = (&geometry.network, geometry.network.slots());
-    contest.indices.resize_with(if network.metrics > 1 { 2 * slots } else { slots }, Vec::new);
-    let (prototypes, metrics) = contest.indices.split_at_mut(slots);
+    let (network, sizes, slots) = (&search.network, search.network.sizes(), search.network.slots());
+    winners.indices.resize_with(if sizes.metrics > 1 { 2 * slots } else { slots }, Vec::new);
+    let (prototypes, metrics) = winners.indices.split_at_mut(slots);
     for (metrics, prototypes) in metrics.iter_mut().zip(&*prototypes) {
         metrics.clear();
-        metrics.extend(prototypes.iter().map(|&k| network.prototype_metrics[k as usize] as u32));
+        metrics.extend(prototypes.iter().map(|&k| sizes.prototype_metrics[k as usize] as u32));
     }
-    for (slot, prototypes) in prototypes.iter().enumerate().filter(|_| gaps) {
-        let filled = &mut inputs[input::filled(slot)];
-        filled.resize(block.rows.values.len(), T::ZERO);
-        fill_gaps(block.rows.values, network.features, geometry.prototypes(), prototypes, filled);
-    }
-    if network.temperature().is_some() {
-        for (slot, nearest) in input::NEAREST.into_iter().zip(&contest.nearest) {
-            inputs[slot] = nearest.iter().map(|&distance| network.response.value(distance)).collect();
+    if has_gaps {
+        for (slot, indices) in prototypes.iter().enumerate() {
+            let filled = &mut inputs[input::filled(slot)];
+            filled.resize(block.rows.values.len(), T::ZERO);
+            fill_gaps(block.rows.values, sizes.features, search.parameters().prototypes(), indices, filled);
         }
-        for (slot, &class) in network.prototype_classes.iter().enumerate() {
-            inputs[input::is_right(slot)] =
-                block.labels.iter().map(|&label| T::of(f64::from(label as usize == class))).collect();
+    }
+    match network.loss.contenders() {
+        Contenders::RightAndRival => {}
+        Contenders::All => {
+            let responses = |distances: &[T]| distances.iter().map(|&d| network.response().value(d)).collect();
+            inputs[input::NEAREST] = responses(&winners.nearest);
+            inputs[input::NEAREST_RIGHT] = responses(&winners.nearest_right);
+            for (slot, &class) in sizes.prototype_classes.iter().enumerate() {
+                inputs[input::is_right(slot)] =
+                    block.labels.iter().map(|&label| T::of(f64::from(label as usize == class))).collect();
+            }
         }
     }
 }
 
-/// A finite difference of the block's cost, with the winners held fixed. Each row's own difference is
-/// taken before the rows are added, which keeps the digits that a large sum would round away.
-fn difference<E: Element>(
-    program: &Program,
-    batch: Batch<E>,
-    parameters: &mut [E],
-    entry: usize,
-    (scheme, step): (Scheme, Option<f64>),
-    frame: &mut Frame<E>,
-) -> f64 {
-    let mut baseline: Option<Vec<E>> = None;
-    let cost = |parameters: &[E]| {
-        let hoisted = program.hoist(parameters);
-        let costs = program.run_all(&hoisted, frame, batch).get(program.output);
-        let baseline = baseline.get_or_insert_with(|| costs.to_vec());
-        costs.iter().zip(baseline).fold(E::from_f64(0.0), |sum, (&cost, baseline)| sum + (cost - *baseline))
-    };
-    scheme.partial(cost, parameters, entry, step).to_f64()
+/// Finite differences of a block's cost, with the winners held fixed.
+struct Differences<'a, E> {
+    program: &'a Program,
+    batch: Batch<'a, E>,
+    parameters: Vec<E>,
+    frame: &'a mut Frame<E>,
+    scheme: Scheme,
+    step: Option<f64>,
+}
+
+impl<E: Element> Differences<'_, E> {
+    /// Each row's own difference is taken before the rows are added, which keeps the digits that a large sum would round away.
+    fn slope(&mut self, entry: usize) -> f64 {
+        let mut baseline: Option<Vec<E>> = None;
+        let cost = |parameters: &[E]| {
+            let hoisted = self.program.hoist(parameters);
+            let costs = self.program.run_all(&hoisted, self.frame, self.batch).get(self.program.output);
+            let baseline = baseline.get_or_insert_with(|| costs.to_vec());
+            costs.iter().zip(baseline).fold(E::from_f64(0.0), |sum, (&cost, baseline)| sum + (cost - *baseline))
+        };
+        self.scheme.partial(cost, &mut self.parameters, entry, self.step).to_f64()
+    }
+}
+
+/// Adds the slope in each requested entry to the gradient, one entry at a time.
+fn add_each_entry(gradient: &mut [f64], request: Request, slope: &mut dyn FnMut(usize) -> f64) -> Result<()> {
+    for at in 0..request.entries.map_or(gradient.len(), <[usize]>::len) {
+        check_stop(request.stop)?;
+        let entry = request.entries.map_or(at, |entries| entries[at]);
+        gradient[entry] += slope(entry);
+    }
+    Ok(())
+}
+
+impl<T: Float> Derived<T> {
+    fn add_reference(&self, program: &Program, batch: Batch<T>, request: Request, gradient: &mut [f64]) -> Result<()> {
+        let widened = |values: &&[T]| values.iter().map(|value| Wide::from_f64(value.wide())).collect();
+        let inputs: Vec<Vec<Wide>> = batch.inputs.iter().map(widened).collect();
+        let inputs: Vec<&[Wide]> = inputs.iter().map(Vec::as_slice).collect();
+        let mut differences = Differences {
+            program,
+            batch: Batch { count: batch.count, inputs: &inputs, indices: batch.indices },
+            parameters: self.exact_parameters.iter().map(|&value| Wide::from_f64(value)).collect(),
+            frame: &mut Frame::default(),
+            scheme: Scheme::Central,
+            step: None,
+        };
+        add_each_entry(gradient, request, &mut |entry| differences.slope(entry))
+    }
 }
 
 impl<T: Float> Method<T> for Derived<T> {
     type Scratch = Scratch<T>;
     type Sums = Sums<T>;
 
-    fn prepare(&mut self, geometry: &Geometry<T>, parameters: &[f64]) {
-        self.routes.iter_mut().for_each(|route| route.hoisted = Some(route.program.hoist(&geometry.parameters)));
-        if self.rule == Rule::Reference {
+    fn prepare(&mut self, search: &Search<T>, parameters: &[f64]) {
+        for evaluator in &mut self.evaluators {
+            evaluator.hoisted = Some(evaluator.program.hoist(search.parameters().values));
+        }
+        if self.derivation == Derivation::Reference {
             self.exact_parameters = parameters.to_vec();
         }
     }
 
-    fn block_rows(&self, network: &Network) -> usize {
-        let row_size = self.routes.iter().map(|route| route.program.row_size()).max().unwrap_or(1);
-        let wanted = match self.rule {
-            Rule::Reverse if network.metrics > 1 => 12 * TILE,
-            Rule::Reverse if row_size <= 64 => 6 * TILE,
-            Rule::Reverse => 3 * TILE,
-            // These repeat the hoisted work for each block.
-            _ => 16 * TILE,
+    fn block_rows(&self, search: &Search<T>) -> usize {
+        let row_size = self.evaluators.iter().map(|evaluator| evaluator.program.row_size()).max().unwrap_or(1);
+        let wanted = match self.derivation {
+            Derivation::Reverse if search.network.sizes().metrics > 1 => 12 * TILE,
+            Derivation::Reverse if row_size <= 64 => 6 * TILE,
+            Derivation::Reverse => 3 * TILE,
+            // These repeat the work on the parameters for each block, so their blocks are large.
+            Derivation::Forward | Derivation::Symbolic | Derivation::Numeric { .. } | Derivation::Reference => {
+                16 * TILE
+            }
         };
         wanted.min((1 << 21) / row_size.max(1)).max(1)
     }
 
     fn add_block(
         &self,
-        geometry: &Geometry<T>,
+        search: &Search<T>,
         block: LabelledBlock<T>,
         request: Request,
         scratch: &mut Scratch<T>,
         sums: Option<&mut Sums<T>>,
     ) -> Result<Score> {
-        let Scratch { contest, frames, inputs, projected, tangents, adjoints } = scratch;
-        let (gaps, count) = (block.rows.gaps || self.all_as_gaps, block.labels.len());
-        let way = usize::from(gaps);
-        let Route { program, projection, gradients, hoisted: Some(hoisted) } = &self.routes[way] else {
-            unreachable!("prepared before any block")
+        let Scratch { finder, frames, inputs, projected, tangents, adjoints } = scratch;
+        let (has_gaps, count) = (block.rows.has_gaps || self.all_as_gaps, block.labels.len());
+        let kind = usize::from(has_gaps);
+        let Evaluator { program, projection, gradients, hoisted: Some(hoisted) } = &self.evaluators[kind] else {
+            unreachable!("the method is prepared before any block")
         };
-        let frame = &mut frames[way];
-        inputs.resize_with(input::filled(geometry.network.slots()), Vec::new);
-        if gaps {
+        let frame = &mut frames[kind];
+        inputs.resize_with(input::count(search.network.slots()), Vec::new);
+        if has_gaps {
             inputs[input::GAPS] = block.rows.values.iter().map(|cell| T::of(f64::from(cell.is_gap()))).collect();
         }
 
-        let early_inputs = gather_inputs(block, inputs);
+        // The graph runs in two stages: what needs only the rows, and then what needs their winners too.
+        let early_inputs = all_inputs(block, inputs);
         let batch = Batch { count, inputs: &early_inputs, indices: &[] };
         program.run(Stage::Rows, hoisted, frame, batch);
-        let projected = match projection {
-            Some(node) => program.scope(hoisted, frame, batch).get(*node),
-            None => geometry.project(block.rows, projected, None),
+        let projected = match projection.filter(|_| search.projected_width(block.rows).is_some()) {
+            Some(node) => program.scope(hoisted, frame, batch).get(node),
+            None => search.project(block.rows, projected, None),
         };
-        let accuracy = contest.hold(geometry, block, projected)?;
-        follow_contest(geometry, block, gaps, contest, inputs);
+        let accuracy = finder.find(search, block, projected)?;
+        add_winner_inputs(search, block, has_gaps, &mut finder.winners, inputs);
 
-        let inputs = gather_inputs(block, inputs);
-        let batch = Batch { count, inputs: &inputs, indices: &contest.indices };
+        let inputs = all_inputs(block, inputs);
+        let batch = Batch { count, inputs: &inputs, indices: &finder.winners.indices };
         program.run(Stage::Indexed, hoisted, frame, batch);
         let scope = program.scope(hoisted, frame, batch);
         let score = Score { cost: wide_sum(scope.get(program.output)), accuracy };
@@ -212,69 +261,51 @@ impl<T: Float> Method<T> for Derived<T> {
             let error = Error::new(ErrorKind::Diverged, "its cost is not finite").at_row(row);
             return Err(error.with_help("`activation` must be defined for every mu from -1 to 1"));
         }
-        let Some(sums) = sums else { return Ok(score) };
-        if self.rule == Rule::Reverse {
-            // The rows' adjoints stay with the thread, and only those of the parameters go to the task.
-            program.lend_hoisted(&mut sums.adjoints[way], &mut adjoints[way]);
-            program.pull_back(scope, &mut adjoints[way]);
-            program.lend_hoisted(&mut sums.adjoints[way], &mut adjoints[way]);
-            return Ok(score);
-        }
 
-        sums.flat.resize(geometry.parameters.len(), 0.0);
-        let mut each_entry = |slope: &mut dyn FnMut(usize) -> f64| -> Result<()> {
-            for at in 0..request.entries.map_or(sums.flat.len(), <[usize]>::len) {
-                request.check_stop()?;
-                let entry = request.entries.map_or(at, |entries| entries[at]);
-                sums.flat[entry] += slope(entry);
+        let Some(Sums { adjoints: task_adjoints, flat }) = sums else { return Ok(score) };
+        let parameters = search.parameters().values;
+        match self.derivation {
+            Derivation::Reverse => {
+                // The adjoints of the rows stay with the thread. Those of the parameters belong to the
+                // task, so they are swapped in for this block and out again.
+                program.lend_hoisted(&mut task_adjoints[kind], &mut adjoints[kind]);
+                program.pull_back(scope, &mut adjoints[kind]);
+                program.lend_hoisted(&mut task_adjoints[kind], &mut adjoints[kind]);
             }
-            Ok(())
-        };
-        match self.rule {
-            Rule::Forward => each_entry(&mut |entry| program.push_forward(scope, entry, &mut tangents[way]).wide())?,
-            Rule::Numeric(scheme, step) => {
-                let mut parameters = geometry.parameters.clone();
-                each_entry(&mut |entry| difference(program, batch, &mut parameters, entry, (scheme, step), frame))?;
+            Derivation::Forward => {
+                let mut slope = |entry| program.push_forward(scope, entry, &mut tangents[kind]).wide();
+                add_each_entry(grown_to(flat, parameters.len()), request, &mut slope)?;
             }
-            Rule::Reference => {
-                let widen = |values: &&[T]| values.iter().map(|value| Wide::from_f64(value.wide())).collect::<Vec<_>>();
-                let (inputs, mut frame) = (inputs.iter().map(widen).collect::<Vec<_>>(), Frame::default());
-                let batch = Batch {
-                    count,
-                    inputs: &inputs.iter().map(Vec::as_slice).collect::<Vec<_>>(),
-                    indices: batch.indices,
-                };
-                let mut parameters: Vec<Wide> =
-                    self.exact_parameters.iter().map(|&value| Wide::from_f64(value)).collect();
-                each_entry(&mut |entry| {
-                    difference(program, batch, &mut parameters, entry, (Scheme::Central, None), &mut frame)
-                })?;
+            Derivation::Symbolic => {
+                let flat = grown_to(flat, parameters.len());
+                gradients.iter().for_each(|&(offset, node)| add_to_gradient(&mut flat[offset..], 1.0, scope.get(node)));
             }
-            _ => gradients.iter().for_each(|&(offset, node)| add_at(&mut sums.flat, offset, scope.get(node))),
+            Derivation::Numeric { scheme, step } => {
+                let mut differences =
+                    Differences { program, batch, parameters: parameters.to_vec(), frame, scheme, step };
+                add_each_entry(grown_to(flat, parameters.len()), request, &mut |entry| differences.slope(entry))?;
+            }
+            Derivation::Reference => self.add_reference(program, batch, request, grown_to(flat, parameters.len()))?,
         }
         Ok(score)
     }
 
     fn merge(&self, total: &mut Sums<T>, part: &mut Sums<T>) {
-        for (way, route) in self.routes.iter().enumerate() {
-            route.program.hand_over(&mut part.adjoints[way], &mut total.adjoints[way]);
+        for (kind, evaluator) in self.evaluators.iter().enumerate() {
+            evaluator.program.hand_over(&mut part.adjoints[kind], &mut total.adjoints[kind]);
         }
-        add_at(room(&mut total.flat, part.flat.len()), 0, &part.flat);
+        add_to_gradient(grown_to(&mut total.flat, part.flat.len()), 1.0, &part.flat);
         part.flat.clear();
     }
 
-    fn finish(&self, _: &Geometry<T>, sums: &mut Sums<T>, gradient: &mut [f64]) {
-        for (Route { program, hoisted, .. }, adjoints) in self.routes.iter().zip(&mut sums.adjoints) {
-            if let (Rule::Reverse, Some(hoisted)) = (self.rule, hoisted) {
-                program.finish(hoisted, adjoints, |offset, part| add_at(gradient, offset, part));
+    fn finish(&self, _: &Search<T>, sums: &mut Sums<T>, gradient: &mut [f64]) {
+        for (Evaluator { program, hoisted, .. }, adjoints) in self.evaluators.iter().zip(&mut sums.adjoints) {
+            if let (Derivation::Reverse, Some(hoisted)) = (self.derivation, hoisted) {
+                program.finish(hoisted, adjoints, |offset, part| add_to_gradient(&mut gradient[offset..], 1.0, part));
                 adjoints.clear();
             }
         }
-        add_at(gradient, 0, &sums.flat);
+        add_to_gradient(gradient, 1.0, &sums.flat);
         sums.flat.clear();
     }
-}
-
-fn add_at<T: Float>(gradient: &mut [f64], offset: usize, part: &[T]) {
-    gradient[offset..].iter_mut().zip(part).for_each(|(entry, value)| *entry += value.wide());
 }

@@ -4,13 +4,22 @@ use std::time::Instant;
 
 use lvqkit_diff::{Scheme, relative_error};
 
-use super::GradientProbe;
-use crate::cost::{Request, Rule};
-use crate::float::with_precision;
-use crate::random::{Purpose, Random};
-use crate::{Dataset, GradientMethod, Lvq, Model, Monitor, Precision, Result};
+use super::probe::{GradientProbe, samples_for};
+use crate::cost::{Derivation, Differentiation, GradientMethod, Request};
+use crate::data::Dataset;
+use crate::fit::Lvq;
+use crate::model::Model;
+use crate::monitor::Monitor;
+use crate::parameters::Sizes;
+use crate::support::error::Result;
+use crate::support::float::Precision;
+use crate::support::random::{Purpose, Random};
 
-/// Operations in wide floats that the reference may take: a few seconds.
+/// Runs the work that it is given, and returns the peak of the memory that the work allocated. Only
+/// a program can count that, with an allocator of its own.
+pub type Meter = fn(&mut dyn FnMut()) -> usize;
+
+/// The reference may take this many operations in wide floats, which is a few seconds.
 const REFERENCE_BUDGET: usize = 20_000_000;
 /// A method that would take longer is timed on a sample.
 const LONGEST_TRIAL: f64 = 5.0;
@@ -87,9 +96,11 @@ pub struct Comparison<'a, 'rows> {
 impl<'a, 'rows> Comparison<'a, 'rows> {
     /// Computes the reference. The seed picks the sample.
     pub fn new(model: &'a Model, data: &'a Dataset<'rows>, seed: u64) -> Result<Self> {
-        let mut guide = model.probe_in(Precision::F64, data, Rule::Reverse)?;
-        let (size, all_rows) = (model.parameters.len(), guide.cost.rows());
-        let [once, per_row] = model.network.cost_graph(model.network.bias_range().is_empty())?.program.operations();
+        let samples = samples_for(model, data, Precision::F64)?;
+        let probe_by = |derivation| GradientProbe::on_samples(model, &samples, Differentiation::Derived(derivation));
+        let (size, all_rows) = (model.parameters.len(), samples.len());
+        // The budget settles how many entries and rows the reference can cover.
+        let [once, per_row] = model.network.cost_graph(!model.network.has_layer())?.program.operations();
         let per_row = per_row.max(200);
         let affordable = |rows: usize| REFERENCE_BUDGET / (2 * (once / 8 + rows * per_row));
         let wanted = size.min(affordable(all_rows.min(200)).max(16));
@@ -97,7 +108,9 @@ impl<'a, 'rows> Comparison<'a, 'rows> {
 
         let mut random = Random::new(seed, Purpose::Sample, 1);
         let rows: Vec<u32> = random.subset(all_rows, row_count).into_iter().map(|row| row as u32).collect();
-        let rough = guide.evaluate(Request { rows: Some(&rows), ..Request::default() })?.values;
+        // A quick gradient shows which entries are the largest, and which are not 0.
+        let rough =
+            probe_by(Derivation::Reverse)?.evaluate(Request { rows: Some(&rows), ..Request::default() })?.values;
         let mut entries: Vec<usize> = (0..size).collect();
         if wanted < size {
             entries.sort_by(|&a, &b| rough[b].abs().total_cmp(&rough[a].abs()));
@@ -106,7 +119,7 @@ impl<'a, 'rows> Comparison<'a, 'rows> {
             entries.truncate(wanted);
         }
         let mut comparison = Self { model, data, rows, entries, reference: Vec::new() };
-        comparison.reference = comparison.sample(&mut model.probe_in(Precision::F64, data, Rule::Reference)?)?;
+        comparison.reference = comparison.sample(&mut probe_by(Derivation::Reference)?)?;
         Ok(comparison)
     }
 
@@ -132,37 +145,32 @@ impl<'a, 'rows> Comparison<'a, 'rows> {
 
     /// One method's largest difference from the reference, over the reference's largest entry.
     pub fn error(&self, method: GradientMethod) -> Result<f64> {
-        Ok(relative_error(&self.sample(&mut self.model.gradient_probe(self.data, method)?)?, &self.reference))
+        Ok(relative_error(&self.sample(&mut GradientProbe::new(self.model, self.data, method)?)?, &self.reference))
     }
 
-    /// Measures one method, in the model's [precision](Model::with_precision). A library cannot count
-    /// memory, so `meter` must run the work that it is given, and return the peak of what that allocated.
+    /// Measures one method, in the model's [precision](Model::with_precision).
     #[doc(hidden)]
-    pub fn measure(
-        &self,
-        method: GradientMethod,
-        meter: &mut dyn FnMut(&mut dyn FnMut()) -> usize,
-    ) -> Result<MethodReport> {
-        with_precision!(self.model.precision, T => {
-            let samples = self.model.samples::<T>(self.data)?;
-            let mut probe = self.model.probe_on(&samples, method.into())?;
-            let error = self.error(method)?;
-            let expected = if probe.rule.grows_with_parameters() { probe.expected_seconds()? } else { 0.0 };
-            let is_estimate = expected > LONGEST_TRIAL;
+    pub fn measure(&self, method: GradientMethod, meter: Meter) -> Result<MethodReport> {
+        let samples = samples_for(self.model, self.data, self.model.precision)?;
+        let new_probe = || GradientProbe::on_samples(self.model, &samples, method.into());
+        let mut probe = new_probe()?;
+        let error = self.error(method)?;
+        let expected = probe.expected_seconds(method)?;
+        let is_estimate = expected > LONGEST_TRIAL;
 
-            let first_rows: Vec<u32> = (0..samples.len().min(1024) as u32).collect();
-            let request = if is_estimate { Request { rows: Some(&first_rows), entries: Some(&self.entries), stop: None } } else { Request::default() };
-            let (mut outcome, mut began) = (Ok(()), Instant::now());
-            let peak_bytes = meter(&mut || outcome = self.model.probe_on(&samples, method.into()).and_then(|mut fresh| fresh.evaluate(request)).map(drop));
-            outcome?;
-            let (mut seconds, first) = (began.elapsed().as_secs_f64(), began);
-            while !is_estimate && first.elapsed().as_secs_f64() < 0.3 {
-                began = Instant::now();
-                probe.gradient()?;
-                seconds = seconds.min(began.elapsed().as_secs_f64());
-            }
-            Ok(MethodReport { method, error, seconds: if is_estimate { expected } else { seconds }, is_estimate, peak_bytes })
-        })
+        // The memory is measured on a new probe, since the other one has its buffers already.
+        let first_rows: Vec<u32> = (0..samples.len().min(1024) as u32).collect();
+        let sampled = Request { rows: Some(&first_rows), entries: Some(&self.entries), stop: None };
+        let request = if is_estimate { sampled } else { Request::default() };
+        let (mut outcome, began) = (Ok(()), Instant::now());
+        let peak_bytes = meter(&mut || outcome = new_probe().and_then(|mut probe| probe.evaluate(request)).map(drop));
+        outcome?;
+
+        let mut seconds = if is_estimate { expected } else { began.elapsed().as_secs_f64() };
+        while !is_estimate && began.elapsed().as_secs_f64() < 0.3 {
+            seconds = seconds.min(seconds_of_gradient(&mut probe)?);
+        }
+        Ok(MethodReport { method, error, seconds, is_estimate, peak_bytes })
     }
 
     /// The error of each scheme at steps from 0.1 down to where rounding has long taken over.
@@ -170,15 +178,15 @@ impl<'a, 'rows> Comparison<'a, 'rows> {
         let smallest = if self.model.precision == Precision::F32 { 7 } else { 14 };
         let trials =
             (1..=smallest).flat_map(|power| Scheme::ALL.iter().map(move |&scheme| (scheme, 1.0 / 10f64.powi(power))));
-        with_precision!(self.model.precision, T => {
-            let samples = self.model.samples::<T>(self.data)?;
-            let trial = |(scheme, step)| {
-                // A long step may leave a formula's domain, which is an answer too.
-                let sampled = self.sample(&mut self.model.probe_on(&samples, Rule::Numeric(scheme, Some(step)))?);
-                Ok(StepError { scheme, step, error: sampled.map_or(f64::INFINITY, |sampled| relative_error(&sampled, &self.reference)) })
-            };
-            trials.map(trial).collect()
-        })
+        let samples = samples_for(self.model, self.data, self.model.precision)?;
+        let trial = |(scheme, step)| {
+            let method = Differentiation::Derived(Derivation::Numeric { scheme, step: Some(step) });
+            let sampled = self.sample(&mut GradientProbe::on_samples(self.model, &samples, method)?);
+            // A long step may leave a formula's domain, and that is reported as an infinite error.
+            let error = sampled.map_or(f64::INFINITY, |sampled| relative_error(&sampled, &self.reference));
+            Ok(StepError { scheme, step, error })
+        };
+        trials.map(trial).collect()
     }
 
     /// Each method's time as the model grows: with every prototype, and what it owns, once, twice, and up to 32 times.
@@ -190,15 +198,13 @@ impl<'a, 'rows> Comparison<'a, 'rows> {
         {
             let model = repeated(self.model, copies);
             for &method in methods {
-                let mut probe = model.gradient_probe(self.data, method)?;
-                let mut seconds = if probe.rule.grows_with_parameters() { probe.expected_seconds()? } else { 0.0 };
+                let mut probe = GradientProbe::new(&model, self.data, method)?;
+                let mut seconds = probe.expected_seconds(method)?;
                 if seconds < 0.05 {
-                    let mut time = |_| {
-                        let began = Instant::now();
-                        probe.gradient().map(|_| began.elapsed().as_secs_f64())
-                    };
-                    seconds =
-                        (0..5).map(&mut time).collect::<Result<Vec<_>>>()?.into_iter().fold(f64::INFINITY, f64::min);
+                    seconds = f64::INFINITY;
+                    for _ in 0..5 {
+                        seconds = seconds.min(seconds_of_gradient(&mut probe)?);
+                    }
                 }
                 timings.push(Timing { method, parameters: model.parameters.len(), seconds });
             }
@@ -226,22 +232,28 @@ impl<'a, 'rows> Comparison<'a, 'rows> {
     }
 }
 
+fn seconds_of_gradient(probe: &mut GradientProbe) -> Result<f64> {
+    let began = Instant::now();
+    probe.gradient().map(|_| began.elapsed().as_secs_f64())
+}
+
+/// The model with this many copies of each prototype, and of everything that a prototype owns.
 fn repeated(model: &Model, copies: usize) -> Model {
-    let (old, mut network) = (&model.network, model.network.clone());
+    let old = model.network.sizes();
     let metric_copies = if old.metrics > 1 { copies } else { 1 };
-    network.prototype_classes = old.prototype_classes.repeat(copies);
-    network.metrics *= metric_copies;
-    network.prototype_metrics = (0..copies)
-        .flat_map(|copy| old.prototype_metrics.iter().map(move |metric| copy % metric_copies * old.metrics + metric))
+    let metrics_of_copy =
+        |copy| old.prototype_metrics.iter().map(move |metric| copy % metric_copies * old.metrics + metric);
+    let sizes = Sizes {
+        prototype_classes: old.prototype_classes.repeat(copies),
+        metrics: old.metrics * metric_copies,
+        prototype_metrics: (0..copies).flat_map(metrics_of_copy).collect(),
+        ..old.clone()
+    };
+    let blocks = model.network.layout.blocks().iter();
+    let parameters = blocks
+        .flat_map(|block| {
+            model.parameters[block.range.clone()].repeat(sizes.count(block.copies) / old.count(block.copies))
+        })
         .collect();
-    let parts =
-        [(old.prototype_range(), copies), (old.metric_range(), metric_copies), (old.bias_range(), 1)].into_iter();
-    let parts = parts
-        .chain(old.learned().map(|(param, range)| (range, if param.local { copies } else { 1 })))
-        .chain(old.temperature().map(|at| (at..at + 1, 1)));
-    Model {
-        parameters: parts.flat_map(|(range, copies)| model.parameters[range].repeat(copies)).collect(),
-        network,
-        ..model.clone()
-    }
+    Model { parameters, network: model.network.resized(sizes), ..model.clone() }
 }

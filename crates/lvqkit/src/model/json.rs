@@ -1,25 +1,8 @@
-//! Arrays as nested JSON lists, and a layout that a person can read.
+//! A layout of JSON that a person can read.
 
 use serde_json::Value;
 
-pub(super) fn nested(values: &[f64], dimensions: &[usize]) -> Value {
-    match dimensions {
-        [] => values[0].into(),
-        [count, rest @ ..] => values.chunks(values.len() / count).map(|part| nested(part, rest)).collect(),
-    }
-}
-
-/// The dimensions and entries of a number or of nested lists, unless they are ragged, empty or not all numbers.
-pub(super) fn flattened(value: &Value) -> Option<(Vec<usize>, Vec<f64>)> {
-    let Value::Array(items) = value else { return Some((Vec::new(), vec![value.as_f64()?])) };
-    let (inner, mut values) = flattened(items.first()?)?;
-    for item in &items[1..] {
-        values.extend(flattened(item).filter(|(dimensions, _)| *dimensions == inner)?.1);
-    }
-    Some(([&[items.len()], &inner[..]].concat(), values))
-}
-
-/// One key or one row of a matrix on each line.
+/// Writes the value with one key, or one row of a matrix, on each line.
 pub(super) fn readable(value: &Value, depth: usize, out: &mut String) {
     let (brackets, items): (_, Vec<(Option<&String>, &Value)>) = match value {
         Value::Object(entries) if !entries.is_empty() => {

@@ -2,9 +2,10 @@
 
 use ndarray::{Array1, Array2, Axis};
 
-use crate::network::Metric;
-use crate::preprocess::Preprocess;
-use crate::{Model, ModelKind, Result, Rows};
+use super::fitted::Model;
+use crate::data::Rows;
+use crate::support::error::Result;
+use crate::support::linalg::fix_sign;
 
 /// A plane through the mean of some rows. Its axes are the leading ones of the mean relevance matrix;
 /// for a model without a matrix, the principal axes of the rows under its relevances. With
@@ -12,14 +13,16 @@ use crate::{Model, ModelKind, Result, Rows};
 #[derive(Clone, Debug)]
 pub struct Plane {
     mean: Array1<f64>,
-    /// From scaled features to the two coordinates, and back.
+    /// The map from scaled features to the two coordinates.
     onto: Array2<f64>,
+    /// The map from the two coordinates to scaled features.
     back: Array2<f64>,
     /// The rows, scaled and with the mean in their gaps.
     scaled: Array2<f64>,
 }
 
-/// The leading eigenvector of a symmetric operator, at right angles to `known`, unless it has none left.
+/// The leading eigenvector of a symmetric operator among those at right angles to `known`, by power
+/// iteration. It is `None` if the operator gives 0 in all those directions.
 fn leading(
     operator: impl Fn(&Array1<f64>) -> Array1<f64>,
     size: usize,
@@ -33,27 +36,25 @@ fn leading(
         axis = (length > 1e-7 * image.dot(&image).sqrt() && length > 1e-12).then(|| rest / length)?;
     }
     let mut entries = axis.to_vec();
-    crate::linalg::fix_sign(&mut entries);
+    fix_sign(&mut entries);
     Some(entries.into())
 }
 
-impl Model {
-    /// The plane for these rows.
-    #[doc(hidden)]
-    pub fn plane<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Plane> {
-        let (mut scaled, n) = (self.scaled(rows.into())?, self.features.len());
+impl Plane {
+    /// The plane of this model through these rows.
+    pub fn of(model: &Model, rows: Rows) -> Result<Self> {
+        let (mut scaled, n) = (model.prepared_rows(rows)?, model.features.len());
         let mean = scaled.map_axis(Axis(0), |column| {
             let present = column.iter().filter(|value| !value.is_nan());
             present.clone().sum::<f64>() / present.count().max(1) as f64
         });
         scaled.zip_mut_with(&mean, |value, &mean| *value = if value.is_nan() { mean } else { *value });
 
-        let roots = self
-            .relevances()
-            .mean_axis(Axis(0))
-            .filter(|_| self.network.metric == Metric::Diagonal)
-            .map_or(Array1::ones(n), |means| means.sqrt());
-        let (weighted, omegas) = ((&scaled - &mean) * &roots, self.omega());
+        let omegas = model.omega();
+        // A model without a matrix may still weigh its features, and the rows are then drawn under those weights.
+        let relevances = model.relevances().mean_axis(Axis(0)).filter(|_| omegas.is_empty());
+        let roots = relevances.map_or(Array1::ones(n), |relevances| relevances.sqrt());
+        let weighted = (&scaled - &mean) * &roots;
         let largest = weighted.fold(f64::MIN_POSITIVE, |largest, value| largest.max(value.abs()));
         let of_rows = |axis: &Array1<f64>| (weighted.dot(axis) / largest).dot(&weighted) / largest;
         let of_metric =
@@ -62,9 +63,9 @@ impl Model {
             |known| leading(of_metric, n, known).or_else(|| leading(of_rows, n, known)).unwrap_or(Array1::zeros(n));
         let first = next(None);
         // Two prototypes differ along one axis only, and the metric's second is then arbitrary.
-        let spread = (self.network.prototypes() == 2).then(|| leading(of_rows, n, Some(&first))).flatten();
+        let spread = (model.network.sizes().prototypes() == 2).then(|| leading(of_rows, n, Some(&first))).flatten();
         let axes = ndarray::stack![Axis(0), first, spread.unwrap_or_else(|| next(Some(&first)))];
-        Ok(Plane {
+        Ok(Self {
             onto: &axes * &roots,
             back: axes * roots.mapv(|root| if root > 1e-6 { 1.0 / root } else { 0.0 }),
             mean,
@@ -72,24 +73,15 @@ impl Model {
         })
     }
 
-    /// The model at some epochs of its fit, first to last, if the monitor was asked to [keep them](crate::Monitor::keep_replay).
-    #[doc(hidden)]
-    pub fn replay(&self) -> Vec<(usize, Self)> {
-        let bare = Self { replay: Vec::new(), training: None, calibration: None, ..self.clone() };
-        self.replay
-            .iter()
-            .map(|(epoch, parameters)| (*epoch, Self { parameters: parameters.clone(), ..bare.clone() }))
-            .collect()
-    }
-}
-
-impl Plane {
     fn place(&self, scaled: &Array2<f64>) -> Vec<[f64; 2]> {
         (scaled - &self.mean).dot(&self.onto.t()).rows().into_iter().map(|point| [point[0], point[1]]).collect()
     }
 
-    fn on_scaled_rows(model: &Model) -> Model {
-        Model { preprocess: Preprocess::default(), ..model.clone() }
+    /// The model at some epochs of its fit, first to last, if the monitor was asked to keep them.
+    pub fn replay(model: &Model) -> Vec<(usize, Model)> {
+        let bare = Model { snapshots: Vec::new(), training: None, calibration: None, ..model.clone() };
+        let at_epoch = |parameters: &Vec<f64>| Model { parameters: parameters.clone(), ..bare.clone() };
+        model.snapshots.iter().map(|snapshot| (snapshot.epoch, at_epoch(&snapshot.parameters))).collect()
     }
 
     /// The coordinates of the rows.
@@ -101,14 +93,12 @@ impl Plane {
     /// behind its layer, so the mean of the rows that each wins stands in, if it wins any.
     pub fn prototypes(&self, model: &Model) -> Result<Vec<Option<[f64; 2]>>> {
         model.check_width(self.scaled.view().into())?;
-        if model.kind() != ModelKind::Mln {
-            let prototypes =
-                super::matrix(model.parameters[model.network.prototype_range()].to_vec(), model.features.len());
-            return Ok(self.place(&prototypes).into_iter().map(Some).collect());
+        if !model.network.has_layer() {
+            return Ok(self.place(&model.stored_prototypes()).into_iter().map(Some).collect());
         }
-        let mut sums = vec![[0.0; 3]; model.network.prototypes()];
+        let mut sums = vec![[0.0; 3]; model.network.sizes().prototypes()];
         for (decision, [x, y]) in
-            Self::on_scaled_rows(model).decide(self.scaled.view().into(), None)?.iter().zip(self.rows())
+            model.without_preparation().decide(self.scaled.view().into(), None)?.iter().zip(self.rows())
         {
             sums[decision.winner as usize].iter_mut().zip([x, y, 1.0]).for_each(|(sum, value)| *sum += value);
         }
@@ -117,7 +107,7 @@ impl Plane {
 
     /// The class that the model gives each of these points of the plane.
     pub fn classes(&self, model: &Model, points: &[[f64; 2]]) -> Result<Vec<Option<usize>>> {
-        let (model, mut classes) = (Self::on_scaled_rows(model), Vec::new());
+        let (model, mut classes) = (model.without_preparation(), Vec::new());
         for points in points.chunks(1024) {
             let rows = ndarray::aview2(points).dot(&self.back) + &self.mean;
             classes.extend(model.decide(rows.view().into(), None)?.iter().map(|decision| decision.class()));

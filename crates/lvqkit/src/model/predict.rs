@@ -1,30 +1,15 @@
-//! From distances to classes and probabilities.
+//! Classes, probabilities and distances for new rows.
 
-use lvqkit_kernel::{Real, TILE, TileWinners};
-use ndarray::{Array2, ArrayView2};
+use lvqkit_kernel::TileWinners;
+use ndarray::{Array2, Axis, aview1};
 
-use super::matrix;
-use super::scan::{Prepared, Scratch};
-use crate::float::{Float, first_largest, with_precision};
-use crate::network::Loss;
-use crate::search::{Geometry, Tile};
-use crate::{Model, Result, Rows};
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Decision {
-    pub class: u32,
-    /// The nearest prototype.
-    pub winner: u32,
-}
-
-impl Decision {
-    /// For a row of gaps only.
-    const NONE: Self = Self { class: u32::MAX, winner: u32::MAX };
-
-    pub fn class(self) -> Option<usize> {
-        (self.class != u32::MAX).then_some(self.class as usize)
-    }
-}
+use super::decision::{Decision, DecisionRule};
+use super::fitted::Model;
+use super::predictor::{Predictor, PredictorScratch};
+use crate::data::Rows;
+use crate::network::Tile;
+use crate::support::error::Result;
+use crate::support::float::{Float, matrix, with_precision};
 
 /// All that a model says of some rows. For a row of gaps only, there is no class and every class is equally probable.
 #[derive(Clone, Debug)]
@@ -42,95 +27,80 @@ pub struct Assessment {
     pub distances: Vec<f64>,
 }
 
-/// Turns a tile's distances into decisions. Predictions and the ensembles' votes share it.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Decider<'m>(pub &'m Model);
+/// While rows are assessed, each has its probabilities and then this many more numbers: its class, margin and distance.
+const MORE_OUTPUTS: usize = 3;
 
-impl Decider<'_> {
-    /// Whether the class can be other than the nearest prototype's.
-    pub fn needs_probabilities(self) -> bool {
-        self.0.network.loss == Loss::Likelihood || self.0.threshold().is_some()
-    }
-
-    pub fn decide<T: Float>(
-        self,
-        geometry: &Geometry<T>,
-        tile: Tile<T>,
-        probabilities: &mut Vec<f64>,
-    ) -> Result<[Decision; TILE]> {
-        let (mut found, mut winners) = (TileWinners::default(), [0; TILE]);
-        geometry.winners(tile, None, &mut found)?;
-        found.write_indices(1, &mut winners[..tile.count]);
-        let mut decisions =
-            winners.map(|winner| Decision { class: self.0.network.prototype_classes[winner as usize] as u32, winner });
-        if self.needs_probabilities() {
-            probabilities.resize(self.0.classes.len(), 0.0);
-            for (lane, decision) in decisions[..tile.count].iter_mut().enumerate() {
-                decision.class = self.weigh(tile, lane, decision.winner as usize, probabilities) as u32;
-            }
-        }
-        Ok(decisions)
-    }
-
-    fn response<T: Float>(self, tile: Tile<T>, lane: usize, prototype: usize) -> f64 {
-        self.0.network.response.value(tile.distances[prototype].0[lane].wide())
-    }
-
-    /// Writes the probabilities of one row, and returns its class.
-    fn weigh<T: Float>(self, tile: Tile<T>, lane: usize, winner: usize, out: &mut [f64]) -> usize {
-        let (network, nearest) = (&self.0.network, self.response(tile, lane, winner));
-        let exponents = network
-            .prototype_classes
-            .iter()
-            .enumerate()
-            .map(|(k, &class)| (class, (nearest - self.response(tile, lane, k)) / self.0.temperature));
-        if network.loss == Loss::Likelihood {
-            out.fill(0.0);
-            exponents.for_each(|(class, exponent)| out[class] += exponent.exp());
-        } else {
-            out.fill(f64::NEG_INFINITY);
-            exponents.for_each(|(class, exponent)| out[class] = out[class].max(exponent));
-            out.iter_mut().for_each(|entry| *entry = entry.exp());
-        }
-        let total: f64 = out.iter().sum();
-        out.iter_mut().for_each(|entry| *entry /= total);
-
-        let likeliest = first_largest(out);
-        let class = if network.loss == Loss::Likelihood && out[likeliest] > out[network.prototype_classes[winner]] {
-            likeliest
-        } else {
-            network.prototype_classes[winner]
-        };
-        if class != likeliest {
-            // A tie went to the lower prototype; the last bit says so to whoever takes the largest probability.
-            out[class] = out[likeliest].next_up();
-        }
-        self.0
-            .threshold()
-            .map_or(class, |(positive, threshold)| if out[positive] > threshold { positive } else { 1 - positive })
-    }
+fn decide<T: Float>(model: &Model, rows: Rows, chosen: Option<&[u32]>) -> Result<Vec<Decision>> {
+    let mut decisions = vec![Decision::NONE; chosen.map_or(rows.count(), <[u32]>::len)];
+    let (predictor, rule) = (Predictor::<T>::new(model)?, DecisionRule::of(model));
+    predictor.fill_outputs(rows, chosen, &mut decisions, 1, &|tile, places, out| {
+        let decided = rule.decide(&predictor.search, tile, &mut Vec::new())?;
+        places.iter().zip(decided).for_each(|(&place, decision)| out[place] = decision);
+        Ok(())
+    })?;
+    Ok(decisions)
 }
 
+/// The relative margin of one row of a tile towards this class, and its distance to the nearest prototype.
+fn margin_and_distance<T: Float>(model: &Model, tile: Tile<T>, lane: usize, class: usize) -> [f64; 2] {
+    let (mut own, mut rival) = (f64::INFINITY, f64::INFINITY);
+    for (column, &owner) in tile.distances.iter().zip(model.prototype_classes()) {
+        let nearest = if owner == class { &mut own } else { &mut rival };
+        *nearest = nearest.min(column.0[lane].wide());
+    }
+    // The limit keeps the sum of the two from overflowing.
+    let [near, far] = [own, rival].map(|distance| model.network.response().value(distance.min(f64::MAX / 2.0)));
+    [if near == far { 0.0 } else { (far - near) / (far + near) }, own.min(rival)]
+}
+
+fn assessment_outputs<T: Float>(model: &Model, rows: Rows) -> Result<Vec<f64>> {
+    let classes = model.classes.len();
+    let width = classes + MORE_OUTPUTS;
+    let of_empty_row = [vec![1.0 / classes as f64; classes], vec![-1.0, 0.0, 0.0]].concat();
+    let mut outputs = of_empty_row.repeat(rows.count());
+    let (predictor, rule) = (Predictor::<T>::new(model)?, DecisionRule::of(model));
+    predictor.fill_outputs(rows, None, &mut outputs, width, &|tile, places, out| {
+        let winners = DecisionRule::nearest_prototypes(&predictor.search, tile)?;
+        for (lane, (&place, winner)) in places.iter().zip(winners).enumerate() {
+            let (probabilities, rest) = out[place * width..][..width].split_at_mut(classes);
+            let class = rule.class_by_probabilities(tile, lane, winner as usize, probabilities);
+            let [margin, distance] = margin_and_distance(model, tile, lane, class);
+            rest.copy_from_slice(&[class as f64, margin, distance]);
+        }
+        Ok(())
+    })?;
+    Ok(outputs)
+}
+
+fn all_distances<T: Float>(model: &Model, rows: Rows) -> Result<Array2<f64>> {
+    let prototypes = model.network.sizes().prototypes();
+    let mut distances = vec![0.0; rows.count() * prototypes];
+    let predictor = Predictor::<T>::new(model)?;
+    predictor.fill_outputs(rows, None, &mut distances, prototypes, &|tile, places, out| {
+        // Looking for the winners is what refuses distances that have overflowed.
+        predictor.search.winners(tile, None, &mut TileWinners::default())?;
+        for (lane, &place) in places.iter().enumerate() {
+            for (out, column) in out[place * prototypes..].iter_mut().zip(tile.distances) {
+                *out = column.0[lane].wide();
+            }
+        }
+        Ok(())
+    })?;
+    Ok(matrix(distances, prototypes))
+}
+
+// Each public method is generic over its rows, and so is compiled again in every crate that calls
+// it. It therefore only converts them, and leaves the work to a method that is not generic.
 impl Model {
+    /// Decides on the chosen rows, or on all of them.
     pub(crate) fn decide(&self, rows: Rows, chosen: Option<&[u32]>) -> Result<Vec<Decision>> {
-        let mut decisions = vec![Decision::NONE; chosen.map_or(rows.count(), <[u32]>::len)];
-        with_precision!(self.precision, T => {
-            let prepared = Prepared::<T>::new(self)?;
-            prepared.scan(rows, chosen, (&mut decisions, 1), |tile, places, out| {
-                places.iter().zip(Decider(self).decide(&prepared.geometry, tile, &mut Vec::new())?).for_each(|(&place, decision)| out[place] = decision);
-                Ok(())
-            })?;
-        });
-        Ok(decisions)
+        with_precision!(self.precision, T => decide::<T>(self, rows, chosen))
     }
 
     /// Each row's class, or `None` for a row of gaps only. A row's result never depends on the other rows.
     pub fn predict<'a>(&self, rows: impl Into<Rows<'a>>) -> Result<Vec<Option<&str>>> {
-        Ok(self
-            .decide(rows.into(), None)?
-            .iter()
-            .map(|decision| decision.class().map(|class| self.classes[class].as_str()))
-            .collect())
+        let name = |decision: &Decision| decision.class().map(|class| self.classes[class].as_str());
+        Ok(self.decide(rows.into(), None)?.iter().map(name).collect())
     }
 
     /// The same, as positions in [`classes`](Self::classes).
@@ -144,32 +114,15 @@ impl Model {
     }
 
     fn assess_rows(&self, rows: Rows) -> Result<Assessment> {
-        // Each row's outputs are its probabilities, then its class, margin and distance.
-        let (count, decider) = (self.classes.len(), Decider(self));
-        let mut outputs = [&vec![1.0 / count as f64; count][..], &[-1.0, 0.0, 0.0]].concat().repeat(rows.count());
-        with_precision!(self.precision, T => {
-            let prepared = Prepared::<T>::new(self)?;
-            prepared.scan(rows, None, (&mut outputs, count + 3), |tile, places, out| {
-                for (lane, (&place, decision)) in places.iter().zip(decider.decide(&prepared.geometry, tile, &mut Vec::new())?).enumerate() {
-                    let (probabilities, rest) = out[place * (count + 3)..][..count + 3].split_at_mut(count);
-                    let class = decider.weigh(tile, lane, decision.winner as usize, probabilities);
-                    let mut nearest = [f64::INFINITY; 2];
-                    for (column, &of) in tile.distances.iter().zip(&self.network.prototype_classes) {
-                        nearest[usize::from(of != class)] = nearest[usize::from(of != class)].min(Real::wide(column.0[lane]));
-                    }
-                    let [own, rival] = nearest.map(|distance| self.network.response.value(distance.min(f64::MAX / 2.0)));
-                    rest.copy_from_slice(&[class as f64, if own == rival { 0.0 } else { (rival - own) / (rival + own) }, nearest[0].min(nearest[1])]);
-                }
-                Ok(())
-            })?;
-        });
-        let column = |at: usize| outputs.chunks(count + 3).map(move |row| row[count + at]);
+        let outputs = with_precision!(self.precision, T => assessment_outputs::<T>(self, rows))?;
+        let classes = self.classes.len();
+        let each_row = || outputs.chunks(classes + MORE_OUTPUTS).map(|row| row.split_at(classes));
         Ok(Assessment {
-            classes: column(0).map(|class| (class >= 0.0).then_some(class as usize)).collect(),
-            confidences: outputs.chunks(count + 3).map(|row| row[row[count].max(0.0) as usize]).collect(),
-            margins: column(1).collect(),
-            distances: column(2).collect(),
-            probabilities: matrix(outputs.chunks(count + 3).flat_map(|row| &row[..count]).copied().collect(), count),
+            classes: each_row().map(|(_, rest)| (rest[0] >= 0.0).then_some(rest[0] as usize)).collect(),
+            confidences: each_row().map(|(probabilities, rest)| probabilities[rest[0].max(0.0) as usize]).collect(),
+            margins: each_row().map(|(_, rest)| rest[1]).collect(),
+            distances: each_row().map(|(_, rest)| rest[2]).collect(),
+            probabilities: matrix(each_row().flat_map(|(probabilities, _)| probabilities).copied().collect(), classes),
         })
     }
 
@@ -179,19 +132,7 @@ impl Model {
     }
 
     fn distances_of(&self, rows: Rows) -> Result<Array2<f64>> {
-        let count = self.network.prototypes();
-        let mut distances = vec![0.0; rows.count() * count];
-        with_precision!(self.precision, T => {
-            let prepared = Prepared::<T>::new(self)?;
-            prepared.scan(rows, None, (&mut distances, count), |tile, places, out| {
-                prepared.geometry.winners(tile, None, &mut TileWinners::default())?;
-                for (lane, &place) in places.iter().enumerate() {
-                    out[place * count..].iter_mut().zip(tile.distances).for_each(|(out, column)| *out = Real::wide(column.0[lane]));
-                }
-                Ok(())
-            })?;
-        });
-        Ok(matrix(distances, count))
+        with_precision!(self.precision, T => all_distances::<T>(self, rows))
     }
 
     /// Each prototype's place in each row's competition: 1 for the nearest, and a tie goes to the lower prototype.
@@ -208,25 +149,31 @@ impl Model {
 
     /// Prepares for rows that come one at a time, in `f64`.
     pub fn classifier(&self) -> Result<Classifier<'_>> {
-        Ok(Classifier { prepared: Prepared::new(self)?, scratch: Scratch::default(), probabilities: Vec::new() })
+        Ok(Classifier {
+            predictor: Predictor::new(self)?,
+            rule: DecisionRule::of(self),
+            scratch: PredictorScratch::default(),
+            probabilities: Vec::new(),
+        })
     }
 }
 
 /// Classifies one row at a time, as [`Model::predict`] would. After the first, a complete row allocates nothing.
 #[derive(Debug)]
 pub struct Classifier<'m> {
-    prepared: Prepared<'m, f64>,
-    scratch: Scratch<f64>,
+    predictor: Predictor<'m, f64>,
+    rule: DecisionRule<'m>,
+    scratch: PredictorScratch<f64>,
     probabilities: Vec<f64>,
 }
 
 impl Classifier<'_> {
     /// The row's class as a position in [`Model::classes`], or `None` for a row of gaps only.
     pub fn classify(&mut self, row: &[f64]) -> Result<Option<usize>> {
-        let (rows, mut class) = (ndarray::aview1(row).insert_axis(ndarray::Axis(0)), None);
-        self.prepared.visit(Rows::from(rows as ArrayView2<f64>), None, 0..1, &mut self.scratch, |tile, _| {
-            class =
-                Decider(self.prepared.model).decide(&self.prepared.geometry, tile, &mut self.probabilities)?[0].class();
+        let rows = aview1(row).insert_axis(Axis(0)).into();
+        let mut class = None;
+        self.predictor.for_each_tile(rows, None, 0..1, &mut self.scratch, &mut |tile, _| {
+            class = self.rule.decide(&self.predictor.search, tile, &mut self.probabilities)?[0].class();
             Ok(())
         })?;
         Ok(class)

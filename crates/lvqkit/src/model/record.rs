@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use crate::choices::choice;
 use crate::cost::Score;
+use crate::support::choice::choice;
 
 choice! {
     /// Why training ended.
@@ -82,7 +82,8 @@ pub struct Training {
     pub(crate) fingerprint: Fingerprint,
 }
 
-/// The smallest hashes of the training rows. A fixed few of them show how many of any other rows were trained on.
+/// The smallest hashes of the training rows, in hexadecimal. Hashes are as good as random, so these are
+/// a sample from which it can be estimated how many of some other rows were trained on.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Fingerprint(String);
 
@@ -99,11 +100,9 @@ impl Fingerprint {
         self.0.as_bytes().chunks(Self::DIGITS).filter_map(parse).collect()
     }
 
-    /// Of these rows, and of those that a starting model was trained on.
-    pub fn of(hashes: impl Iterator<Item = u64>, earlier: Option<&Training>) -> Self {
-        let (mut smallest, mut bound) =
-            (earlier.map(|earlier| earlier.fingerprint.known()).unwrap_or_default(), u64::MAX);
-        for hash in hashes.map(Self::shorten) {
+    fn of_smallest(short_hashes: impl Iterator<Item = u64>) -> Self {
+        let (mut smallest, mut bound) = (BTreeSet::new(), u64::MAX);
+        for hash in short_hashes {
             if hash < bound && smallest.insert(hash) && smallest.len() > Self::HASHES {
                 bound = smallest.pop_last().unwrap_or(bound);
             }
@@ -111,9 +110,19 @@ impl Fingerprint {
         Self(smallest.iter().map(|hash| format!("{hash:0width$x}", width = Self::DIGITS)).collect())
     }
 
+    pub fn of(hashes: impl Iterator<Item = u64>) -> Self {
+        Self::of_smallest(hashes.map(Self::shorten))
+    }
+
+    /// Becomes the fingerprint of the rows of both.
+    pub fn merge(&mut self, other: &Self) {
+        *self = Self::of_smallest(self.known().into_iter().chain(other.known()));
+    }
+
     /// The estimated share of these rows that were trained on.
-    pub fn share_of(&self, hashes: impl Iterator<Item = u64>) -> f64 {
+    pub fn share_of(&self, hashes: &mut dyn Iterator<Item = u64>) -> f64 {
         let known = self.known();
+        // Only a hash that is small enough to have been kept tells anything.
         let bound = known.last().copied().filter(|_| known.len() == Self::HASHES).unwrap_or(u64::MAX);
         let comparable: Vec<u64> = hashes.map(Self::shorten).filter(|&hash| hash <= bound).collect();
         comparable.iter().filter(|hash| known.contains(hash)).count() as f64 / comparable.len().max(1) as f64

@@ -1,9 +1,15 @@
 //! Learning the thresholds from held-out rows.
 
-use super::calibration::{Cutoff, Outliers, Reject, Sets};
-use super::{Calibration, Disturbance, ErrorDetection, TrustScore};
-use crate::error::require;
-use crate::{Dataset, Error, Model, Monitor, Result, listing};
+use super::detection::ErrorDetection;
+use crate::data::Dataset;
+use crate::data::folds::{Scheme, Split};
+use crate::fit::Lvq;
+use crate::model::Model;
+use crate::model::calibration::{Calibration, Cutoff, Outliers, Reject, Sets, TrustScore};
+use crate::monitor::{Monitor, Notice};
+use crate::network::Disturbance;
+use crate::support::error::{Error, Result, listing, require};
+use crate::validate::FoldRunner;
 
 /// The promises to calibrate a model for. Each holds on average over rows that are drawn like the calibration rows.
 #[derive(Clone, Debug, Default)]
@@ -107,14 +113,22 @@ struct Case {
     score: f64,
 }
 
+/// A model, and rows that it has not been trained on.
+struct Unseen<'a> {
+    model: &'a Model,
+    data: Dataset<'a>,
+}
+
 impl Case {
+    /// Scores each row under the calibration that has been learned so far.
     fn gather(
-        parts: &[(&Model, Dataset)],
+        parts: &[Unseen],
         so_far: &Calibration,
-        score: Option<(TrustScore, Option<Disturbance>)>,
+        score: TrustScore,
+        ensemble: Option<Disturbance>,
     ) -> Result<Vec<Self>> {
-        let ((score, ensemble), mut cases) = (score.unwrap_or((TrustScore::Probability, None)), Vec::new());
-        for (model, data) in parts {
+        let mut cases = Vec::new();
+        for Unseen { model, data } in parts {
             let model = Model { calibration: Some(so_far.clone()), ..(*model).clone() };
             let (labels, assessment) = (data.labels_among(&model.classes)?, model.assess(data.rows)?);
             let scores = model.trust_scores(data.rows, &assessment, score, ensemble)?;
@@ -138,27 +152,21 @@ impl Model {
     /// have been trained on; the monitor hears if some were.
     pub fn calibrate(&self, data: &Dataset, wanted: &Calibrate, monitor: &mut Monitor) -> Result<Self> {
         wanted.check()?;
-        let calibrated = self.calibrate_on(&[(self, data.reborrow())], wanted, false)?;
+        let calibrated = self.calibrate_on(&[Unseen { model: self, data: data.reborrow() }], wanted, false)?;
         let seen = self.share_trained_on(data.rows);
         if seen > 0.0 {
-            let share = (100.0 * seen).max(1.0);
-            monitor.notice(&format!("about {share:.0} % of these rows were trained on, which makes the promises too hopeful; calibrate on held-out rows"));
+            monitor.notice(Notice::CalibratedOnTrainingRows { share: seen });
         }
         Ok(calibrated)
     }
 
     /// Learns from the answers of models with this one's classes, each on rows that it has not seen.
-    pub(crate) fn calibrate_on(
-        &self,
-        parts: &[(&Self, Dataset)],
-        wanted: &Calibrate,
-        out_of_fold: bool,
-    ) -> Result<Self> {
-        if parts.iter().any(|(_, data)| data.weights.is_some()) {
+    fn calibrate_on(&self, parts: &[Unseen], wanted: &Calibrate, out_of_fold: bool) -> Result<Self> {
+        if parts.iter().any(|part| part.data.weights.is_some()) {
             return Err(Error::setting("calibration counts every row once, and takes no weights"));
         }
         let mut calibration = Calibration { out_of_fold, ..Calibration::default() };
-        let mut cases = Case::gather(parts, &calibration, None)?;
+        let mut cases = Case::gather(parts, &calibration, TrustScore::Probability, None)?;
         calibration.rows = cases.len();
         if let Some((specificity, positive)) = &wanted.specificity {
             calibration.cutoff = Some(self.cutoff(*specificity, positive, &cases)?);
@@ -168,7 +176,7 @@ impl Model {
             let score = wanted.score.unwrap_or(TrustScore::Probability);
             let ensemble = score.needs_ensemble().then(|| wanted.ensemble.unwrap_or(Disturbance::drop_connect(0.1)));
             // The errors to reject are those of the moved border.
-            cases = Case::gather(parts, &calibration, Some((score, ensemble)))?;
+            cases = Case::gather(parts, &calibration, score, ensemble)?;
             let detection = ErrorDetection::new(cases.iter().map(|case| (case.score, case.class == case.label)));
             calibration.reject =
                 Some(Reject { max_error, score, threshold: reject_threshold(&detection, max_error, score)?, ensemble });
@@ -216,6 +224,34 @@ impl Model {
         let threshold =
             upper_bound(negatives.collect(), 1.0 - specificity, &format!("`specificity` {specificity}"), &kind)?;
         Ok(Cutoff { specificity, positive: positive.to_owned(), threshold })
+    }
+}
+
+impl Lvq {
+    /// Calibrates a model that these settings have fitted to all the rows, on the scores of five folds.
+    /// For tables too small to hold rows out; the promises are then approximate.
+    pub fn calibrate_out_of_fold(
+        &self,
+        model: &Model,
+        data: &Dataset,
+        wanted: &Calibrate,
+        monitor: &mut Monitor,
+    ) -> Result<Model> {
+        wanted.check()?;
+        let splits = Scheme::Folds(5).splits(data, 1, self.seed_or_default())?;
+        let with_its_rows = |split: &Split, model: Model| {
+            Ok((data.subset(&split.held_out, Some(&data.positions_of(model.features()))), model))
+        };
+        let runner = FoldRunner { settings: self, monitor, fits_done: 0, fits_in_all: splits.len() };
+        let folds = runner.run(data, &splits, with_its_rows)?;
+        let is_lacking = |class: &&String| folds.iter().any(|(_, model)| !model.classes.contains(class));
+        if let Some(class) = model.classes.iter().find(is_lacking) {
+            return Err(Error::data(format!(
+                "the class {class:?} has too few rows or groups to calibrate out of fold: it takes at least 2"
+            )));
+        }
+        let parts: Vec<Unseen> = folds.iter().map(|(rows, model)| Unseen { model, data: rows.dataset() }).collect();
+        model.calibrate_on(&parts, wanted, true)
     }
 }
 

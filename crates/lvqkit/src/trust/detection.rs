@@ -1,6 +1,6 @@
 //! How well a score finds the errors.
 
-use crate::metrics::Ranking;
+use crate::validate::Ranking;
 
 /// How well low values of a score point to the wrong predictions.
 #[derive(Clone, Debug)]

@@ -1,16 +1,15 @@
 //! Which predictions to trust: stability, abstention and explanations.
 
 mod calibrate;
-mod calibration;
+mod counterfactual;
 mod detection;
-mod disturbance;
 mod explain;
 mod stability;
+mod verdicts;
 
 pub use calibrate::Calibrate;
-pub use calibration::{Calibration, TrustScore, Verdicts};
+pub use counterfactual::Counterfactual;
 pub use detection::ErrorDetection;
-pub use disturbance::Disturbance;
-pub(crate) use disturbance::draw_changes;
-pub use explain::{Contender, Counterfactual, Explanation};
+pub use explain::{Contender, Explanation};
 pub use stability::Stability;
+pub use verdicts::Verdicts;

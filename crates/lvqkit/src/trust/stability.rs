@@ -1,17 +1,22 @@
 //! The votes of an ensemble of disturbed models.
 
-use lvqkit_kernel::{Column, TILE, transpose};
+use std::ops::Range;
+
+use lvqkit_kernel::{Column, Isa, TILE, Term, TileView, pair_sums, transpose};
 use ndarray::Array2;
 
-use super::{Disturbance, draw_changes};
-use crate::float::{Float, product, room, with_precision};
-use crate::model::{Decider, Loaded, Prepared, matrix};
-use crate::network::Metric;
-use crate::random::{Purpose, Random};
-use crate::search::{Block, Geometry, SearchScratch, Tile};
-use crate::threads::Threads;
-use crate::{Model, Result, Rows};
+use crate::data::Rows;
+use crate::metric::{Disturbed, LayerActivation};
+use crate::model::{DecisionRule, LoadedRows, Model, Predictor};
+use crate::network::{Disturbance, Network, Search, SearchScratch, Tile};
+use crate::prepare::RowBlock;
+use crate::support::error::Result;
+use crate::support::float::{Float, grown_to, matrix, product, with_precision};
+use crate::support::random::{Purpose, Random};
+use crate::support::threads::Threads;
 
+/// Up to this chance of a change, it is quicker to follow the changed entries of a shared matrix than to project again.
+const MOST_FOR_SPARSE_UPDATES: f64 = 0.15;
 /// Draws are made a few at a time and rows loaded a part at a time, so memory grows with neither.
 const DRAWS_AT_ONCE: usize = 16;
 const NUMBERS_AT_ONCE: usize = 1 << 23;
@@ -30,198 +35,218 @@ pub struct Stability {
     pub agreement: Vec<f64>,
 }
 
+/// What a draw has added to one entry of a shared matrix.
+#[derive(Clone, Copy)]
+struct Change<T> {
+    row: u32,
+    column: u32,
+    amount: T,
+}
+
 /// One disturbed model.
 struct Draw<T> {
-    geometry: Geometry<T>,
+    search: Search<T>,
     parameters: Vec<f64>,
-    /// For a model without a metric: the factor on each feature, of rows and prototypes alike.
+    /// If the features themselves are disturbed, the factor on each. NaN turns a feature into a gap.
     factors: Vec<T>,
-    /// For a shared matrix: each changed entry's row and column, and by how much it changed.
-    changes: Vec<(u32, u32, T)>,
+    /// If the feature weights are disturbed, their changes in the order of the entries.
+    changes: Vec<Change<T>>,
 }
 
 impl<T: Float> Draw<T> {
-    fn redraw(&mut self, base: &[f64], disturbance: &Disturbance, number: usize) {
-        let Self { geometry, parameters, factors, changes } = self;
-        let (network, n) = (&geometry.network, geometry.network.features);
-        base.clone_into(parameters);
+    fn new(network: &Network) -> Result<Self> {
+        Ok(Self { search: Search::new(network)?, parameters: Vec::new(), factors: Vec::new(), changes: Vec::new() })
+    }
+
+    /// Becomes the draw of this number, starting from the undisturbed parameters.
+    fn redraw(&mut self, undisturbed: &[f64], disturbance: &Disturbance, number: usize) {
+        let Self { search, parameters, factors, changes } = self;
+        let (layout, properties) = (&search.network.layout, search.network.metric.properties());
+        let (n, weights) = (layout.sizes.features, layout.feature_weights());
+        undisturbed.clone_into(parameters);
         factors.clear();
-        factors.resize(if network.metric == Metric::None { n } else { 0 }, T::of(1.0));
+        factors.resize(if properties.weighs_features() { 0 } else { n }, T::of(1.0));
         changes.clear();
-        let (mut random, offset) =
-            (Random::new(disturbance.seed, Purpose::Disturbance, number), network.metric_range().start);
-        draw_changes(network, (disturbance.kind, disturbance.p, disturbance.noise), &mut random, |at, factor| {
-            match network.metric {
-                // Zeroing both sides would leave the domain of a formula such as (x − w)² / (x + w); a gap also makes x − w zero.
-                Metric::None if factor == 0.0 && network.distance.is_some() => factors[at] = T::of(f64::NAN),
-                Metric::None => {
-                    factors[at] = T::of(factor);
-                    (at..offset).step_by(n).for_each(|at| parameters[at] *= factor);
-                }
-                Metric::Diagonal => parameters[offset + at] *= factor * factor,
-                Metric::Matrix { .. } | Metric::Layer { .. } => {
-                    changes.push(((at / n) as u32, (at % n) as u32, T::of(parameters[offset + at] * (factor - 1.0))));
-                    parameters[offset + at] *= factor;
-                }
+        let mut random = Random::new(disturbance.seed, Purpose::Disturbance, number);
+        disturbance.draw(layout, &mut random, |at, factor| match properties.disturbed {
+            Disturbed::Weights { power } => {
+                let factor = (1..power).fold(factor, |product, _| product * factor);
+                let weight = &mut parameters[weights.start + at];
+                changes.push(Change {
+                    row: (at / n) as u32,
+                    column: (at % n) as u32,
+                    amount: T::of(*weight * (factor - 1.0)),
+                });
+                *weight *= factor;
+            }
+            Disturbed::FeaturesAsGaps if factor == 0.0 => factors[at] = T::of(f64::NAN),
+            Disturbed::Features | Disturbed::FeaturesAsGaps => {
+                factors[at] = T::of(factor);
+                parameters[layout.prototype_range()].chunks_mut(n).for_each(|prototype| prototype[at] *= factor);
             }
         });
-        geometry.set(parameters, true, &Threads::new(1));
+        search.set(parameters, true, &Threads::new(1));
+    }
+
+    /// Turns a tile's undisturbed projection into this draw's, at the cost of the changed entries alone.
+    fn update_projection(&self, projection: &mut [Column<T>], features: &[Column<T>], activation: LayerActivation) {
+        T::vectorize(
+            #[inline(always)]
+            || {
+                for of_one_row in self.changes.chunk_by(|a, b| a.row == b.row) {
+                    let mut sums = projection[of_one_row[0].row as usize].0;
+                    for &Change { column, amount, .. } in of_one_row {
+                        sums.iter_mut().zip(&features[column as usize].0).for_each(|(sum, &x)| *sum += amount * x);
+                    }
+                    projection[of_one_row[0].row as usize].0 = sums;
+                }
+            },
+        );
+        if activation != LayerActivation::Identity {
+            projection.iter_mut().flat_map(|column| &mut column.0).for_each(|z| *z = activation.value(*z));
+        }
     }
 }
 
-/// A block of rows with its votes so far.
-struct Voters<T> {
-    loaded: Loaded<T>,
-    first: usize,
-    /// If few entries change: for each tile of complete rows, its features and then its undisturbed projection.
+/// One thread's memory for counting votes.
+#[derive(Default)]
+struct Scratch<T> {
+    search: SearchScratch<T>,
+    disturbed_rows: Vec<T>,
+    projected: Vec<T>,
+    projection: Vec<Column<T>>,
+    distances: Vec<Column<T>>,
+    probabilities: Vec<f64>,
+}
+
+/// Gets a draw's search, and a tile that it has measured.
+type CountVotes<'a, T> = dyn FnMut(&Search<T>, Tile<T>, &mut Vec<f64>) -> Result<()> + 'a;
+
+/// A block of prepared rows that the draws vote on.
+struct VotingBlock<T> {
+    loaded: LoadedRows<T>,
+    first_place: usize,
+    /// For sparse updates, each tile of complete rows has its features here, and then its undisturbed projection.
     tiles: Vec<Column<T>>,
     outcome: Result<()>,
 }
 
-struct Scratch<T> {
-    search: SearchScratch<T>,
-    buffers: [Vec<T>; 2],
-    columns: [Vec<Column<T>>; 2],
-    probabilities: Vec<f64>,
-}
-
-impl<T> Default for Scratch<T> {
-    fn default() -> Self {
-        Self {
-            search: SearchScratch::default(),
-            buffers: Default::default(),
-            columns: Default::default(),
-            probabilities: Vec::new(),
+impl<T: Float> VotingBlock<T> {
+    fn load(predictor: &Predictor<T>, rows: Rows, places: Range<usize>, disturbance: &Disturbance) -> Self {
+        let (mut loaded, mut tiles, first_place) = (LoadedRows::default(), Vec::new(), places.start);
+        let outcome = predictor.load(rows, None, places, &mut loaded);
+        let shared = predictor.search.shared_projection().filter(|_| disturbance.p <= MOST_FOR_SPARSE_UPDATES);
+        if let Some((shared, (complete, _))) = shared.zip(loaded.blocks().find(|(block, _)| !block.has_gaps)) {
+            let sizes = predictor.search.network.sizes();
+            for rows in complete.values.chunks(TILE * sizes.features) {
+                let mut projected = product(rows, sizes.features, shared.transposed);
+                projected.iter_mut().zip(shared.bias.iter().cycle()).for_each(|(z, &bias)| *z += bias);
+                let start = tiles.len();
+                tiles.resize(start + sizes.features + sizes.rank, Column::default());
+                let (features, projection) = tiles[start..].split_at_mut(sizes.features);
+                transpose(rows, features);
+                transpose(&projected, projection);
+            }
         }
-    }
-}
-
-impl<T: Float> Voters<T> {
-    fn load(prepared: &Prepared<T>, rows: Rows, places: std::ops::Range<usize>, is_sparse: bool) -> Self {
-        let (mut loaded, mut tiles, first) = (Loaded::default(), Vec::new(), places.start);
-        let outcome = prepared.load(rows, None, places, &mut loaded);
-        let (geometry, network) = (&prepared.geometry, &prepared.geometry.network);
-        let (n, rank) = (network.features, network.rank());
-        for rows in loaded
-            .blocks()
-            .filter(|(block, _)| is_sparse && !block.gaps)
-            .flat_map(|(block, _)| block.values.chunks(TILE * n))
-        {
-            let mut projected = product(rows, n, &geometry.turned);
-            projected
-                .iter_mut()
-                .zip(geometry.parameters[network.bias_range()].iter().cycle())
-                .for_each(|(z, &bias)| *z += bias);
-            let at = tiles.len();
-            tiles.resize(at + n + rank, Column::default());
-            transpose(rows, &mut tiles[at..at + n]);
-            transpose(&projected, &mut tiles[at + n..]);
-        }
-        Self { loaded, first, tiles, outcome }
+        Self { loaded, first_place, tiles, outcome }
     }
 
+    /// Adds the votes of these draws. `votes` has one row for each row of the block.
     fn vote(&self, model: &Model, draws: &[Draw<T>], scratch: &mut Scratch<T>, votes: &mut [f64]) -> Result<()> {
-        let Scratch { search, buffers: [scaled, projected], columns: [moved, distances], probabilities } = scratch;
-        let (network, n) = (&model.network, model.features.len());
+        let rule = DecisionRule::of(model);
         for (block, places) in self.loaded.blocks() {
-            let mut count = |geometry: &Geometry<T>, tile: Tile<T>| {
-                let decisions = Decider(model).decide(geometry, tile, probabilities)?;
-                let voters = places[tile.first..][..tile.count].iter().zip(decisions);
-                voters.for_each(|(place, decision)| {
-                    votes[(place - self.first) * network.classes + decision.class as usize] += 1.0
-                });
+            let mut count = |search: &Search<T>, tile: Tile<T>, probabilities: &mut Vec<f64>| {
+                let decisions = rule.decide(search, tile, probabilities)?;
+                for (place, decision) in places[tile.first..][..tile.count].iter().zip(decisions) {
+                    votes[(place - self.first_place) * model.classes.len() + decision.class as usize] += 1.0;
+                }
                 Ok(())
             };
-            let outcome = if block.gaps || self.tiles.is_empty() {
-                draws.iter().try_for_each(|Draw { geometry, factors, .. }| {
-                    scaled.clear();
-                    scaled.extend(block.values.iter().zip(factors.iter().cycle()).map(|(&x, &factor)| x * factor));
-                    let block = if factors.is_empty() {
-                        block
-                    } else {
-                        Block { values: scaled, gaps: block.gaps || factors.iter().any(|factor| factor.is_gap()) }
-                    };
-                    geometry.for_each_tile(block, geometry.project(block, projected, None), search, |tile| {
-                        count(geometry, tile)
-                    })
-                })
+            let outcome = if block.has_gaps || self.tiles.is_empty() {
+                measure_afresh(block, draws, scratch, &mut count)
             } else {
-                self.tiles.chunks(n + network.rank()).zip((0..).step_by(TILE)).try_for_each(|(tile, first)| {
-                    let rows = TILE.min(places.len() - first);
-                    draws.iter().try_for_each(|Draw { geometry, changes, .. }| {
-                        tile[n..].clone_into(moved);
-                        shift(moved, &tile[..n], changes, network.metric);
-                        let distances = room(distances, network.prototypes());
-                        geometry.measure_columns((moved, rows), distances);
-                        count(geometry, Tile { first, count: rows, distances })
-                            .map_err(|error: crate::Error| error.map_row(|lane| first + lane))
-                    })
-                })
+                self.measure_by_updates(places.len(), draws, scratch, &mut count)
             };
             outcome.map_err(|error| error.map_row(|row| places[row]))?;
         }
         Ok(())
     }
-}
 
-/// Turns the undisturbed projection into the disturbed one, at the cost of the changed entries alone.
-fn shift<T: Float>(projection: &mut [Column<T>], features: &[Column<T>], changes: &[(u32, u32, T)], metric: Metric) {
-    T::vectorize(
-        #[inline(always)]
-        || {
-            for run in changes.chunk_by(|a, b| a.0 == b.0) {
-                let mut sums = projection[run[0].0 as usize].0;
-                for &(_, column, change) in run {
-                    sums.iter_mut().zip(&features[column as usize].0).for_each(|(sum, &x)| *sum += change * x);
-                }
-                projection[run[0].0 as usize].0 = sums;
+    fn measure_by_updates(
+        &self,
+        rows: usize,
+        draws: &[Draw<T>],
+        scratch: &mut Scratch<T>,
+        count: &mut CountVotes<T>,
+    ) -> Result<()> {
+        let sizes = draws[0].search.network.sizes();
+        let distances = grown_to(&mut scratch.distances, sizes.prototypes());
+        for (columns, first) in self.tiles.chunks(sizes.features + sizes.rank).zip((0..).step_by(TILE)) {
+            let (features, undisturbed) = columns.split_at(sizes.features);
+            for draw in draws {
+                let shared = draw.search.shared_projection().expect("tiles are made for a shared projection only");
+                undisturbed.clone_into(&mut scratch.projection);
+                draw.update_projection(&mut scratch.projection, features, shared.activation);
+                let projected = TileView { columns: &scratch.projection, count: TILE.min(rows - first) };
+                pair_sums(Isa::best(), Term::Square, projected, shared.points, None, distances);
+                count(&draw.search, Tile { first, count: projected.count, distances }, &mut scratch.probabilities)
+                    .map_err(|error| error.map_row(|lane| first + lane))?;
             }
-        },
-    );
-    if let Metric::Layer { activation, .. } = metric {
-        projection.iter_mut().flat_map(|column| &mut column.0).for_each(|z| *z = activation.value(*z));
+        }
+        Ok(())
     }
 }
 
-fn count_votes<T: Float>(model: &Model, rows: Rows, disturbance: &Disturbance) -> Result<Vec<f64>> {
-    const BLOCK: usize = 3 * TILE;
-    let (network, threads) = (&model.network, Threads::new(model.threads));
-    let prepared = Prepared::<T>::new(model)?;
-    let base = network.shifted(&model.parameters, &prepared.centre);
-    let is_shared = network.has_shared_matrix() || matches!(network.metric, Metric::Layer { .. });
-    let is_sparse = is_shared && network.distance.is_none() && disturbance.p <= 0.15;
-    let blank = |_| {
-        Ok(Draw {
-            geometry: Geometry::<T>::new(network)?,
-            parameters: Vec::new(),
-            factors: Vec::new(),
-            changes: Vec::new(),
-        })
-    };
-    let at_once = (NUMBERS_AT_ONCE / base.len()).clamp(1, DRAWS_AT_ONCE);
-    let mut draws = (0..at_once).map(blank).collect::<Result<Vec<_>>>()?;
+fn measure_afresh<T: Float>(
+    block: RowBlock<T>,
+    draws: &[Draw<T>],
+    scratch: &mut Scratch<T>,
+    count: &mut CountVotes<T>,
+) -> Result<()> {
+    for Draw { search, factors, .. } in draws {
+        let mut rows = block;
+        if !factors.is_empty() {
+            scratch.disturbed_rows.clear();
+            scratch
+                .disturbed_rows
+                .extend(block.values.iter().zip(factors.iter().cycle()).map(|(&x, &factor)| x * factor));
+            let has_gaps = block.has_gaps || factors.iter().any(|factor| factor.is_gap());
+            rows = RowBlock { values: &scratch.disturbed_rows, has_gaps };
+        }
+        let projected = search.project(rows, &mut scratch.projected, None);
+        search.for_each_tile(rows, projected, &mut scratch.search, |tile| {
+            count(search, tile, &mut scratch.probabilities)
+        })?;
+    }
+    Ok(())
+}
 
-    let (mut votes, mut scratch) = (vec![0.0; rows.count() * network.classes], Vec::new());
-    let part_rows = (NUMBERS_AT_ONCE / (network.features + network.rank())).next_multiple_of(BLOCK).max(BLOCK);
-    for (votes, start) in votes.chunks_mut(part_rows * network.classes).zip((0..).step_by(part_rows)) {
-        let end = start + votes.len() / network.classes;
-        let load = |block: usize| {
-            Voters::load(&prepared, rows, start + block * BLOCK..end.min(start + (block + 1) * BLOCK), is_sparse)
-        };
-        let mut blocks = threads.map((end - start).div_ceil(BLOCK), load);
-        for first in (0..disturbance.draws).step_by(at_once) {
-            let draws = &mut draws[..at_once.min(disturbance.draws - first)];
-            threads.for_each(draws.iter_mut().enumerate(), |(number, draw)| {
-                draw.redraw(&base, disturbance, first + number)
+fn count_votes<T: Float>(model: &Model, rows: Rows, disturbance: &Disturbance) -> Result<Vec<f64>> {
+    const BLOCK_ROWS: usize = 3 * TILE;
+    let (network, sizes, threads) = (&model.network, model.network.sizes(), Threads::new(model.threads));
+    let predictor = Predictor::<T>::new(model)?;
+    let undisturbed = network.centred(&model.parameters, &predictor.centre);
+    let draws_at_once = (NUMBERS_AT_ONCE / undisturbed.len()).clamp(1, DRAWS_AT_ONCE);
+    let mut draws = (0..draws_at_once).map(|_| Draw::new(network)).collect::<Result<Vec<_>>>()?;
+
+    let (mut votes, mut scratch) = (vec![0.0; rows.count() * sizes.classes], Vec::new());
+    let part_rows = (NUMBERS_AT_ONCE / (sizes.features + sizes.rank)).next_multiple_of(BLOCK_ROWS).max(BLOCK_ROWS);
+    for (votes, start) in votes.chunks_mut(part_rows * sizes.classes).zip((0..).step_by(part_rows)) {
+        let end = start + votes.len() / sizes.classes;
+        let mut blocks = threads.map((end - start).div_ceil(BLOCK_ROWS), |block| {
+            let first = start + block * BLOCK_ROWS;
+            VotingBlock::load(&predictor, rows, first..end.min(first + BLOCK_ROWS), disturbance)
+        });
+        for first in (0..disturbance.draws).step_by(draws_at_once) {
+            let draws = &mut draws[..draws_at_once.min(disturbance.draws - first)];
+            threads.for_each(draws.iter_mut().enumerate(), |(at, draw)| {
+                draw.redraw(&undisturbed, disturbance, first + at)
             });
-            threads.for_each_with(
-                &mut scratch,
-                blocks.iter_mut().zip(votes.chunks_mut(BLOCK * network.classes)),
-                |scratch, (voters, votes)| {
-                    voters.outcome = voters.outcome.clone().and_then(|()| voters.vote(model, draws, scratch, votes));
-                },
-            );
-            blocks.iter().try_for_each(|voters| voters.outcome.clone())?;
+            let tasks = blocks.iter_mut().zip(votes.chunks_mut(BLOCK_ROWS * sizes.classes));
+            threads.for_each_with(&mut scratch, tasks, |scratch, (block, votes)| {
+                block.outcome = block.outcome.clone().and_then(|()| block.vote(model, draws, scratch, votes));
+            });
+            blocks.iter().try_for_each(|block| block.outcome.clone())?;
         }
     }
     Ok(votes)

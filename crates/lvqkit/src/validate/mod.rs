@@ -1,72 +1,21 @@
 //! Cross-validation. Everything that a fit learns, its scaling, tuning and selection included, is learned inside each fold.
 
-pub(crate) mod folds;
+mod evaluation;
+mod fold_runner;
 mod result;
+mod settings;
 
+pub(crate) use evaluation::Ranking;
+pub use evaluation::{Evaluation, Interval, Intervals};
+pub(crate) use fold_runner::FoldRunner;
 pub use result::{Fold, Spread, Validation};
+pub use settings::Validate;
 
-use crate::error::require;
-use crate::random::{Purpose, Random};
-use crate::{Calibrate, Dataset, Lvq, Model, Monitor, Result, split};
-use folds::{Scheme, Split, run_folds};
-
-/// How to cross-validate. By default: five stratified folds, once.
-///
-/// No split parts a group or identical rows, and the splits depend only on the data, the groups and the fit's seed.
-#[derive(Clone, Debug)]
-#[must_use]
-pub struct Validate {
-    scheme: Scheme,
-    repeats: usize,
-    permutations: usize,
-}
-
-impl Default for Validate {
-    fn default() -> Self {
-        Self::folds(5)
-    }
-}
-
-impl Validate {
-    /// This many stratified folds.
-    pub fn folds(count: usize) -> Self {
-        Self { scheme: Scheme::Folds(count), repeats: 1, permutations: 0 }
-    }
-
-    /// Holds out this share of each class.
-    pub fn hold_out(share: f64) -> Self {
-        Self { scheme: Scheme::HoldOut(share), ..Self::default() }
-    }
-
-    /// Holds out each row, or each group, in turn.
-    pub fn leave_one_out() -> Self {
-        Self { scheme: Scheme::LeaveOneOut, ..Self::default() }
-    }
-
-    /// Does it this often, with new splits.
-    pub fn repeats(self, repeats: usize) -> Self {
-        Self { repeats, ..self }
-    }
-
-    /// Does it all again this often with shuffled labels, for a p-value.
-    pub fn permutations(self, permutations: usize) -> Self {
-        Self { permutations, ..self }
-    }
-}
-
-/// Such as "10 repeats of 5 stratified folds".
-impl std::fmt::Display for Validate {
-    fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
-        if self.repeats > 1 {
-            write!(out, "{} repeats of ", self.repeats)?;
-        }
-        match self.scheme {
-            Scheme::Folds(count) => write!(out, "{count} stratified folds"),
-            Scheme::HoldOut(share) => write!(out, "a stratified hold-out of {:.0} %", 100.0 * share),
-            Scheme::LeaveOneOut => write!(out, "leave-one-out"),
-        }
-    }
-}
+use crate::data::{Dataset, split};
+use crate::fit::Lvq;
+use crate::monitor::Monitor;
+use crate::support::error::{Result, require};
+use crate::support::random::{Purpose, Random};
 
 /// Labels that say nothing of the rows, but respect the groups: whole groups trade labels if each
 /// has one, and otherwise the labels move within each group.
@@ -94,14 +43,13 @@ impl Lvq {
         require("repeats", Some(how.repeats), |repeats| (1..=100_000).contains(&repeats), "from 1 to 100000")?;
         require("permutations", Some(how.permutations), |count| count <= 1_000_000, "at most 1000000")?;
         // A fit of no epochs on all rows finds the mistakes, and gives the notices, once and not in every fold.
-        self.rehearse(data, monitor)?;
+        self.check_on(data, monitor)?;
         let seed = self.seed_or_default();
         let run = |data: &Dataset, round: usize| {
             let splits = how.scheme.splits(data, how.repeats, seed)?;
-            let total = splits.len() * (1 + how.permutations);
-            run_folds(self, data, &splits, monitor, (round * splits.len(), total), |split, model| {
-                Fold::new(data, split, &model)
-            })
+            let (fits_done, fits_in_all) = (round * splits.len(), (1 + how.permutations) * splits.len());
+            let runner = FoldRunner { settings: self, monitor, fits_done, fits_in_all };
+            runner.run(data, &splits, |split, model| Fold::new(data, split, &model))
         };
         let mut validation = Validation::new(data, how.clone(), run(data, 0)?, seed)?;
         let mut as_good = 0;
@@ -114,29 +62,5 @@ impl Lvq {
         }
         validation.p_value = (how.permutations > 0).then(|| (1 + as_good) as f64 / (1 + how.permutations) as f64);
         Ok(validation)
-    }
-
-    /// Calibrates a model that these settings have fitted to all the rows, on the scores of five folds.
-    /// For tables too small to hold rows out; the promises are then approximate.
-    pub fn calibrate_out_of_fold(
-        &self,
-        model: &Model,
-        data: &Dataset,
-        wanted: &Calibrate,
-        monitor: &mut Monitor,
-    ) -> Result<Model> {
-        wanted.check()?;
-        let splits = Scheme::Folds(5).splits(data, 1, self.seed_or_default())?;
-        let keep =
-            |split: &Split, model: Model| Ok((data.subset(&split.held_out, Some(&data.features_of(&model))), model));
-        let folds = run_folds(self, data, &splits, monitor, (0, splits.len()), keep)?;
-        if let Some(class) =
-            model.classes.iter().find(|class| folds.iter().any(|(_, fold)| !fold.classes.contains(class)))
-        {
-            return Err(crate::Error::data(format!(
-                "the class {class:?} has too few rows or groups to calibrate out of fold: it takes at least 2"
-            )));
-        }
-        model.calibrate_on(&folds.iter().map(|(rows, model)| (model, rows.dataset())).collect::<Vec<_>>(), wanted, true)
     }
 }

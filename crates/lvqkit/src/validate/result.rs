@@ -2,9 +2,12 @@
 
 use ndarray::{Array2, Axis};
 
-use super::Validate;
-use super::folds::Split;
-use crate::{Assessment, Dataset, Evaluation, Interval, Model, Result, Training};
+use super::evaluation::{Answers, Evaluation, Interval};
+use super::settings::Validate;
+use crate::data::Dataset;
+use crate::data::folds::Split;
+use crate::model::{Assessment, Model, Training, Tuning};
+use crate::support::error::{Error, Result};
 
 /// A score over the folds.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
@@ -36,20 +39,22 @@ pub struct Fold {
     pub evaluation: Option<Evaluation>,
     /// The mean relevance of each of the table's features over the model's metrics; none without a metric.
     pub relevances: Vec<f64>,
-    /// How the fit went, and what it tuned and selected.
+    /// How the fit went, and what it selected.
     pub training: Option<Training>,
+    /// What tuning chose in this fold.
+    pub tuning: Option<Tuning>,
 }
 
 impl Fold {
     pub(super) fn new(data: &Dataset, split: &Split, model: &Model) -> Result<Self> {
-        let (rows, features) = (split.held_out.clone(), data.features_of(model));
+        let (rows, features) = (split.held_out.clone(), data.positions_of(model.features()));
         let own = model
             .assess(data.subset(&rows, Some(&features)).values.view())
             .map_err(|error| error.map_row(|row| rows[row]))?;
         let places: Vec<Option<usize>> =
             model.classes.iter().map(|class| data.classes.iter().position(|known| known == class)).collect();
         if places.contains(&None) {
-            return Err(crate::Error::setting("the starting model of `init` has a class that these rows lack"));
+            return Err(Error::setting("the starting model of `init` has a class that these rows lack"));
         }
         let mut probabilities = Array2::zeros((rows.len(), data.classes.len()));
         places
@@ -68,7 +73,8 @@ impl Fold {
             relevances.resize(data.rows.width(), 0.0);
             features.iter().zip(means).for_each(|(&feature, mean)| relevances[feature] = mean);
         }
-        let evaluation = Evaluation::of(data, data.classes.clone(), &[(&rows, &assessment)]).ok();
+        let evaluation =
+            Evaluation::of(data, data.classes.clone(), &[Answers { rows: &rows, assessment: &assessment }]).ok();
         Ok(Self {
             repeat: split.repeat,
             fold: split.fold,
@@ -77,6 +83,7 @@ impl Fold {
             evaluation,
             relevances,
             training: model.training.clone(),
+            tuning: model.tuning,
         })
     }
 }
@@ -85,7 +92,7 @@ pub(super) fn pooled(data: &Dataset, folds: &[Fold]) -> Result<Evaluation> {
     Evaluation::of(
         data,
         data.classes.clone(),
-        &folds.iter().map(|fold| (&fold.rows[..], &fold.assessment)).collect::<Vec<_>>(),
+        &folds.iter().map(|fold| Answers { rows: &fold.rows, assessment: &fold.assessment }).collect::<Vec<_>>(),
     )
 }
 

@@ -6,6 +6,7 @@ mod formulas;
 mod gradients;
 mod hard_cases;
 mod large;
+mod layers;
 mod model_file;
 mod training;
 mod trust;

@@ -1,14 +1,13 @@
 //! `lvq grad compare`.
 
-use lvqkit::internal::MethodReport;
-use lvqkit::internal::duration;
+use lvqkit::internal::{Meter, MethodReport, duration};
 use lvqkit::{Comparison, GradientMethod, Lvq, PathReport, StepError};
 use lvqkit_diff::Scheme;
+use lvqkit_report::results;
 
 use crate::console::{self, Failure, Outcome, percent, row};
 use crate::flags::{Common, ModelAndData, choices};
 use crate::training_flags::StepFlags;
-use crate::{meter, results};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -79,7 +78,7 @@ fn describe(reports: &[MethodReport], sweep: Option<&[StepError]>, paths: Option
     parts.join("\n")
 }
 
-pub fn run(args: &Args, common: &Common) -> Outcome {
+pub fn run(args: &Args, common: &Common, meter: Meter) -> Outcome {
     if args.steps.is_given() && !args.train {
         return Err(Failure::Input("the flags of the optimizer have no effect without --train".to_owned()));
     }
@@ -89,7 +88,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     let comparison = Comparison::new(&model, &data, common.seed).map_err(locate)?;
     let reports = methods
         .iter()
-        .map(|&method| comparison.measure(method, &mut meter))
+        .map(|&method| comparison.measure(method, meter))
         .collect::<Result<Vec<_>, _>>()
         .map_err(locate)?;
     let sweep = (args.sweep || args.figures.is_some()).then(|| comparison.sweep()).transpose().map_err(locate)?;

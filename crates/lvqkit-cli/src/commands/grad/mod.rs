@@ -4,6 +4,8 @@ mod compare;
 mod compute;
 mod trace;
 
+use lvqkit::internal::Meter;
+
 use crate::console::Outcome;
 use crate::flags::Common;
 
@@ -17,10 +19,10 @@ pub enum Command {
     Trace(trace::Args),
 }
 
-pub fn run(command: &Command, common: &Common) -> Outcome {
+pub fn run(command: &Command, common: &Common, meter: Meter) -> Outcome {
     match command {
         Command::Compute(args) => compute::run(args, common),
-        Command::Compare(args) => compare::run(args, common),
+        Command::Compare(args) => compare::run(args, common, meter),
         Command::Trace(args) => trace::run(args, common),
     }
 }

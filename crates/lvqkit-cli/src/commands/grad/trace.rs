@@ -163,7 +163,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     args.svg.iter().try_for_each(|path| output::write(path, &trace.to_svg()))?;
 
     if common.json {
-        let mut keys = crate::results::trace(&point, &trace);
+        let mut keys = lvqkit_report::results::trace(&point, &trace);
         keys["wrt"] = entry_name.into();
         return console::print_json(&keys);
     }

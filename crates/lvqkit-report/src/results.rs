@@ -1,0 +1,213 @@
+//! The results that the command and the Python package both give, as JSON. The keys are stable, but these functions are not.
+
+use lvqkit::internal::MethodReport;
+use lvqkit::{
+    Comparison, Contender, Evaluation, Explanation, Fold, Model, PathReport, Spread, StepError, Tuning, Validation,
+};
+use lvqkit_diff::{Array, Expression, Point, Step, Trace};
+use serde_json::{Map, Value, json};
+
+/// An array as nested lists.
+fn nested(array: ndarray::ArrayViewD<f64>) -> Value {
+    if array.ndim() == 0 { array.first().copied().into() } else { array.outer_iter().map(nested).collect() }
+}
+
+fn by_name(names: &[String], values: impl IntoIterator<Item = f64>) -> Value {
+    names.iter().cloned().zip(values.into_iter().map(Value::from)).collect::<Map<_, _>>().into()
+}
+
+fn number_or_text(text: &str) -> Value {
+    text.parse().map_or_else(|_| text.into(), Value::Number)
+}
+
+/// What tuning chose, by setting. A whole number is written without a fraction.
+pub fn tuning(tuning: &Tuning) -> Value {
+    let number = |value: f64| if value.fract() == 0.0 { json!(value as u64) } else { json!(value) };
+    let mut keys = json!({
+        "transform": tuning.transform,
+        "model": tuning.model,
+        "prototypes": tuning.prototypes,
+        "steepness": tuning.steepness.map(number),
+        "penalty": tuning.penalty.map(number),
+    });
+    keys.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
+    keys
+}
+
+/// A model's record keeps its settings as text, and those that are numbers are given as numbers here.
+fn settings(model: &Model) -> Option<Map<String, Value>> {
+    let texts = model.training()?.settings.iter();
+    let mut keys: Map<_, _> = texts.map(|(name, text)| (name.clone(), number_or_text(text))).collect();
+    keys.extend(model.tuning().map(|chosen| ("tuned".to_owned(), tuning(chosen))));
+    Some(keys)
+}
+
+/// What a model has learned, as `lvq show` gives it.
+pub fn model(model: &Model) -> lvqkit::Result<Value> {
+    let axes = model.axes()?;
+    let params = model.params().into_iter().map(|(name, values)| (name.to_owned(), nested(values.view())));
+    Ok(json!({
+        "model": model.kind(),
+        "features": model.features(),
+        "classes": model.classes(),
+        "prototypes": nested(model.prototypes().into_dyn().view()),
+        "prototype_classes": model.prototype_classes().iter().map(|&class| &model.classes()[class]).collect::<Vec<_>>(),
+        "prototype_metrics": model.prototype_metrics(),
+        "wins": model.training().map(|training| &training.wins),
+        "relevances": nested(model.relevances().into_dyn().view()),
+        "eigenvalues": axes.iter().map(|axes| &axes.eigenvalues).collect::<Vec<_>>(),
+        "axes": axes.iter().map(|axes| nested(axes.directions.view().into_dyn())).collect::<Vec<_>>(),
+        "distance": model.distance(),
+        "params": params.collect::<Map<_, _>>(),
+        "transform": model.transform(),
+        "settings": settings(model),
+        "calibration": model.calibration(),
+    }))
+}
+
+/// Each contribution over the sum of their sizes.
+pub fn shares(explanation: &Explanation) -> Vec<f64> {
+    let total: f64 = explanation.contributions.iter().map(|part| part.abs()).sum();
+    explanation.contributions.iter().map(|part| part / total.max(f64::MIN_POSITIVE)).collect()
+}
+
+/// An explanation, as `lvq explain` gives it.
+pub fn explanation(model: &Model, explanation: &Explanation) -> Value {
+    let (classes, features) = (model.classes(), model.features());
+    let contender = |Contender { prototype: k, distance, .. }| json!({"prototype": k + 1, "class": classes[model.prototype_classes()[k]], "distance": distance});
+    let counterfactual = explanation.counterfactual.as_ref().map(|found| {
+        let values = by_name(features, found.values.clone());
+        json!({"class": classes[found.class], "length": found.length, "values": values})
+    });
+    json!({
+        "prediction": classes[explanation.class],
+        "winner": contender(explanation.winner),
+        "rival": contender(explanation.rival),
+        "contributions": by_name(features, explanation.contributions.clone()),
+        "shares": by_name(features, shares(explanation)),
+        "radius": explanation.radius.map(|radius| radius.min(f64::MAX)),
+        "counterfactual": counterfactual,
+    })
+}
+
+/// The gradient methods side by side, as `lvq grad compare` gives them.
+pub fn comparison(
+    comparison: &Comparison,
+    reports: &[MethodReport],
+    sweep: Option<&[StepError]>,
+    paths: Option<&[PathReport]>,
+) -> Value {
+    let method = |report: &MethodReport| {
+        let MethodReport { method, error, seconds, is_estimate, peak_bytes, .. } = report;
+        (
+            method.to_string(),
+            json!({"error": error, "seconds": seconds, "estimated": is_estimate, "peak_bytes": peak_bytes}),
+        )
+    };
+    let path = |path: &PathReport| {
+        let PathReport { method, costs, accuracy, cost_gap, parameter_gap, .. } = path;
+        (
+            method.to_string(),
+            json!({"costs": costs, "accuracy": accuracy, "cost_gap": cost_gap, "parameter_gap": parameter_gap}),
+        )
+    };
+    let trial = |trial: &StepError| json!({"scheme": trial.scheme.name(), "step": trial.step, "error": trial.error});
+    json!({
+        "parameters": comparison.parameters(),
+        "reference": {"entries": comparison.reference_entries(), "rows": comparison.reference_rows()},
+        "methods": reports.iter().map(method).collect::<Map<_, _>>(),
+        "sweep": sweep.map(|sweep| sweep.iter().map(trial).collect::<Value>()),
+        "paths": paths.map(|paths| paths.iter().map(path).collect::<Map<_, _>>()),
+    })
+}
+
+/// Every step of a formula, as `lvq grad trace` gives it.
+pub fn trace(point: &Point, trace: &Trace) -> Value {
+    let array =
+        |array: &Array| ndarray::ArrayViewD::from_shape(array.dimensions(), array.values()).map_or(Value::Null, nested);
+    let step = |Step { name, expression, value, tangent, adjoint, .. }: &Step| {
+        let [value, tangent, adjoint] = [value, tangent, adjoint].map(array);
+        json!({"name": name, "expression": expression, "value": value, "tangent": tangent, "adjoint": adjoint})
+    };
+    let keys = |Expression { text, latex, nodes, distinct_nodes, .. }: Expression| json!({"text": text, "latex": latex, "nodes": nodes, "distinct_nodes": distinct_nodes});
+    let both = |(simplified, plain): (Expression, Expression)| {
+        (simplified.name.clone(), json!({"simplified": keys(simplified), "unsimplified": keys(plain)}))
+    };
+    let inputs = trace.steps.iter().filter(|step| step.expression.is_empty());
+    json!({
+        "value": trace.value,
+        "gradient": inputs.map(|input| (input.name.clone(), array(&input.adjoint))).collect::<Map<_, _>>(),
+        "steps": trace.steps.iter().map(step).collect::<Value>(),
+        "nodes": point.expression().nodes,
+        "symbolic": point.derivatives(true).into_iter().zip(point.derivatives(false)).map(both).collect::<Map<_, _>>(),
+    })
+}
+
+/// The confusion matrix, with one row for each true class.
+pub fn confusion(evaluation: &Evaluation) -> Value {
+    evaluation.confusion.rows().into_iter().map(|counts| json!(counts.to_vec())).collect()
+}
+
+/// For each feature, the share of the folds that kept it, if any were selected.
+pub fn selected_shares(features: &[String], validation: &Validation) -> Option<Vec<f64>> {
+    let has_selected =
+        validation.folds.iter().flat_map(|fold| &fold.training).any(|training| !training.selected.is_empty());
+    has_selected.then(|| features.iter().map(|name| validation.share_selected(name)).collect())
+}
+
+/// Each score of a cross-validation under its key. `positive` is for two classes only.
+pub fn spreads(
+    validation: &Validation,
+    positive: Option<usize>,
+    specificity: Option<f64>,
+) -> Vec<(&'static str, Option<Spread>)> {
+    let mut scores = vec![
+        ("accuracy", Some(validation.accuracy)),
+        ("balanced_accuracy", Some(validation.balanced_accuracy)),
+        ("auc", validation.auc),
+    ];
+    if let Some(positive) = positive {
+        scores.extend([("sensitivity", validation.recall[positive]), ("specificity", validation.recall[1 - positive])]);
+        scores.extend(
+            specificity
+                .map(|specificity| ("sensitivity_at_specificity", validation.sensitivity_at(positive, specificity))),
+        );
+    }
+    scores
+}
+
+/// A cross-validation, as `lvq validate` gives it. `positive` is for two classes only.
+pub fn validation(
+    features: &[String],
+    validation: &Validation,
+    positive: Option<usize>,
+    specificity: Option<f64>,
+) -> Value {
+    let per_fold = |fold: &Fold| {
+        let scores = fold.evaluation.as_ref();
+        json!({
+            "repeat": fold.repeat + 1,
+            "fold": fold.fold + 1,
+            "rows": fold.rows.len(),
+            "accuracy": scores.map(|scores| scores.accuracy),
+            "balanced_accuracy": scores.map(|scores| scores.balanced_accuracy),
+            "auc": scores.and_then(|scores| scores.auc),
+            "confusion": scores.map(confusion),
+            "tuned": fold.tuning.as_ref().map(tuning),
+        })
+    };
+    let (mean, sd): (Vec<f64>, Vec<f64>) = validation.relevances.iter().copied().unzip();
+    let mut keys = json!({
+        "classes": validation.pooled.classes,
+        "positive": positive.map(|class| &validation.pooled.classes[class]),
+        "recall": validation.recall,
+        "confusion": confusion(&validation.pooled),
+        "features": features,
+        "relevances": {"mean": mean, "sd": sd},
+        "selected": selected_shares(features, validation).map(|shares| by_name(features, shares)),
+        "p_value": validation.p_value,
+        "per_fold": validation.folds.iter().map(per_fold).collect::<Value>(),
+    });
+    spreads(validation, positive, specificity).into_iter().for_each(|(name, spread)| keys[name] = json!(spread));
+    keys
+}

@@ -1,0 +1,53 @@
+//! How the columns of a table became features.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::support::choice::choice;
+
+choice! {
+    /// How a cell such as `<0.5` is read.
+    BelowLimit {
+        /// As half the limit.
+        Half = "half",
+        /// As 0.
+        Zero = "zero",
+        /// As missing.
+        Missing = "missing",
+    }
+}
+
+/// How a table's columns became features. A model keeps this, so that a new file is read the same way.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Columns {
+    /// The column of the labels.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
+    /// The columns that identify a row.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ids: Vec<String>,
+    /// The values of each text column. Each became a feature `column=value` that is 0 or 1.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub categories: BTreeMap<String, Vec<String>>,
+    /// How cells such as `<0.5` were read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub below_limit: Option<BelowLimit>,
+    /// The spellings of a missing cell, if they were not the usual ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub missing: Option<Vec<String>>,
+    /// The number of columns, if the table had no header and its features are known by position.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unnamed: Option<usize>,
+}
+
+impl Columns {
+    /// The name of each feature that stands for one value of a text column, with the name of that column.
+    pub(crate) fn indicator_features(&self) -> impl Iterator<Item = (String, &String)> {
+        self.categories
+            .iter()
+            .flat_map(|(column, values)| values.iter().map(move |value| (format!("{column}={value}"), column)))
+    }
+}

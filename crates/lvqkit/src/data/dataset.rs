@@ -1,0 +1,210 @@
+//! Rows with their labels, weights and groups.
+
+use std::fmt::Display;
+
+use foldhash::HashMap;
+
+use super::columns::Columns;
+use super::rows::Rows;
+use crate::support::error::{Error, Result, listing};
+use crate::support::float::matrix;
+
+/// Rows with their labels and, if wanted, feature names, weights and groups.
+#[derive(Clone, Debug)]
+pub struct Dataset<'a> {
+    pub(crate) rows: Rows<'a>,
+    pub(crate) labels: Vec<u32>,
+    pub(crate) classes: Vec<String>,
+    pub(crate) features: Option<Vec<String>>,
+    pub(crate) weights: Option<Vec<f64>>,
+    pub(crate) groups: Option<Vec<u32>>,
+    pub(crate) columns: Columns,
+}
+
+/// The distinct items in the order of [`sort_classes`], and each item's place among them.
+fn encode(items: impl IntoIterator<Item = impl Display>) -> (Vec<String>, Vec<u32>) {
+    use std::fmt::Write;
+    let (mut seen, mut text) = (HashMap::<String, u32>::default(), String::new());
+    let mut code = |item| {
+        text.clear();
+        write!(text, "{item}").ok();
+        seen.get(&text).copied().unwrap_or_else(|| {
+            seen.insert(text.clone(), seen.len() as u32);
+            seen.len() as u32 - 1
+        })
+    };
+    let mut codes: Vec<u32> = items.into_iter().map(&mut code).collect();
+    let mut names: Vec<String> = seen.keys().cloned().collect();
+    sort_classes(&mut names);
+    let mut places = vec![0; names.len()];
+    names.iter().enumerate().for_each(|(place, name)| places[seen[name] as usize] = place as u32);
+    codes.iter_mut().for_each(|code| *code = places[*code as usize]);
+    (names, codes)
+}
+
+/// Sorts by value if all the names are numbers, and otherwise by their characters.
+pub fn sort_classes(names: &mut [String]) {
+    names.sort();
+    if names.iter().all(|name| name.parse::<f64>().is_ok()) {
+        names.sort_by(|a, b| a.parse::<f64>().unwrap_or(0.0).total_cmp(&b.parse().unwrap_or(0.0)));
+    }
+}
+
+fn check_length(what: &str, length: usize, wanted: usize, of: &str) -> Result<()> {
+    if length == wanted { Ok(()) } else { Err(Error::data(format!("there are {length} {what} for {wanted} {of}"))) }
+}
+
+impl<'a> Dataset<'a> {
+    /// One label for each row. A label counts as the text that it displays as.
+    pub fn new(rows: impl Into<Rows<'a>>, labels: impl IntoIterator<Item = impl Display>) -> Result<Self> {
+        let (rows, (classes, labels)) = (rows.into(), encode(labels));
+        check_length("labels", labels.len(), rows.count(), "rows")?;
+        if rows.count() == 0 || rows.width() == 0 || rows.count() > i32::MAX as usize {
+            let message = format!("there are {} rows of {} features", rows.count(), rows.width());
+            return Err(Error::data(message).with_help("give at least one feature, and from 1 to 2³¹ labelled rows"));
+        }
+        Ok(Self { rows, labels, classes, features: None, weights: None, groups: None, columns: Columns::default() })
+    }
+
+    /// Names the features, which are otherwise x1, x2, ….
+    pub fn feature_names(mut self, names: impl IntoIterator<Item = impl Into<String>>) -> Result<Self> {
+        let names: Vec<String> = names.into_iter().map(Into::into).collect();
+        check_length("feature names", names.len(), self.rows.width(), "features")?;
+        if let Some(name) = first_repeat(&names) {
+            return Err(Error::data(format!("two features are named {name:?}")).with_help("rename one of them"));
+        }
+        self.features = Some(names);
+        Ok(self)
+    }
+
+    /// Weighs the rows: a weight of 2 counts as the row given twice, and 0 leaves it out.
+    pub fn row_weights(mut self, weights: Vec<f64>) -> Result<Self> {
+        check_length("weights", weights.len(), self.rows.count(), "rows")?;
+        if let Some(row) = weights.iter().position(|weight| !(0.0..1e100).contains(weight)) {
+            return Err(Error::data(format!("the weight is {}, but must be a finite number, 0 or more", weights[row]))
+                .at_row(row));
+        }
+        if weights.iter().all(|&weight| weight == 0.0) {
+            return Err(Error::data("every weight is zero").with_help("give some rows a weight above 0"));
+        }
+        self.weights = Some(weights);
+        Ok(self)
+    }
+
+    /// Says which rows belong together, such as one patient's. No split parts a group.
+    pub fn groups(mut self, groups: impl IntoIterator<Item = impl Display>) -> Result<Self> {
+        let (_, groups) = encode(groups);
+        check_length("groups", groups.len(), self.rows.count(), "rows")?;
+        self.groups = Some(groups);
+        Ok(self)
+    }
+
+    /// Records how the table was read, for the model to keep.
+    pub fn columns(mut self, columns: Columns) -> Self {
+        self.columns = columns;
+        self
+    }
+
+    /// The distinct labels: by value if all are numbers, else by their characters.
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// How many rows have the same features as an earlier one.
+    pub fn repeated_rows(&self) -> usize {
+        let mut hashes: Vec<u64> = self.rows.hashes(0..self.rows.count()).collect();
+        hashes.sort_unstable();
+        hashes.windows(2).filter(|pair| pair[0] == pair[1]).count()
+    }
+
+    /// The same data for a shorter lifetime.
+    pub(crate) fn reborrow(&self) -> Dataset<'_> {
+        self.with_rows(self.rows.reborrow())
+    }
+
+    fn with_rows<'b>(&self, rows: Rows<'b>) -> Dataset<'b> {
+        let Self { labels, classes, features, weights, groups, columns, .. } = self.clone();
+        Dataset { rows, labels, classes, features, weights, groups, columns }
+    }
+
+    /// Where each of these features is. They must be all the features, or the selected ones of a model of these rows.
+    pub(crate) fn positions_of(&self, features: &[String]) -> Vec<usize> {
+        if features.len() == self.rows.width() {
+            return (0..self.rows.width()).collect();
+        }
+        let places: HashMap<String, usize> = self.names().into_iter().zip(0..).collect();
+        features.iter().filter_map(|name| places.get(name).copied()).collect()
+    }
+
+    /// A copy of some rows, with some or all of their features.
+    pub(crate) fn subset(&self, rows: &[usize], features: Option<&[usize]>) -> Subset {
+        fn pick<T: Clone>(all: &[T], places: &[usize]) -> Vec<T> {
+            places.iter().map(|&place| all[place].clone()).collect()
+        }
+        let features = features.map_or_else(|| (0..self.rows.width()).collect(), <[usize]>::to_vec);
+        let (mut values, mut row) = (Vec::with_capacity(rows.len() * features.len()), vec![0.0; self.rows.width()]);
+        for &at in rows {
+            self.rows.read(at, &mut row);
+            values.extend(features.iter().map(|&feature| row[feature]));
+        }
+        let (names, mut columns) = (pick(&self.names(), &features), self.columns.clone());
+        columns
+            .categories
+            .retain(|column, values| values.iter().all(|value| names.contains(&format!("{column}={value}"))));
+        let without_rows = Dataset {
+            rows: ndarray::aview2::<f64, 0>(&[]).into(),
+            labels: pick(&self.labels, rows),
+            classes: self.classes.clone(),
+            features: Some(names),
+            weights: self.weights.as_ref().map(|weights| pick(weights, rows)),
+            groups: self.groups.as_ref().map(|groups| pick(groups, rows)),
+            columns,
+        };
+        Subset { values: matrix(values, features.len()), without_rows }
+    }
+
+    /// The names of the features.
+    pub(crate) fn names(&self) -> Vec<String> {
+        self.features.clone().unwrap_or_else(|| numbered_features(self.rows.width()))
+    }
+
+    pub(crate) fn weight(&self, row: usize) -> f64 {
+        self.weights.as_ref().map_or(1.0, |weights| weights[row])
+    }
+
+    /// Each row's class as a position in `classes`, which must hold them all.
+    pub(crate) fn labels_among(&self, classes: &[String]) -> Result<Vec<u32>> {
+        let places: Vec<Option<usize>> =
+            self.classes.iter().map(|name| classes.iter().position(|class| class == name)).collect();
+        let place = |(row, &label): (usize, &u32)| {
+            places[label as usize].map(|place| place as u32).ok_or_else(|| {
+                let message = format!("the model has no class {:?}", self.classes[label as usize]);
+                Error::data(message).at_row(row).with_help(format!("its classes are {}", listing(classes)))
+            })
+        };
+        self.labels.iter().enumerate().map(place).collect()
+    }
+}
+
+/// A dataset that owns its rows.
+pub(crate) struct Subset {
+    pub values: ndarray::Array2<f64>,
+    without_rows: Dataset<'static>,
+}
+
+impl Subset {
+    pub fn dataset(&self) -> Dataset<'_> {
+        self.without_rows.with_rows(self.values.view().into())
+    }
+}
+
+/// The names x1, x2, … of features that have no others.
+pub(crate) fn numbered_features(count: usize) -> Vec<String> {
+    (1..=count).map(|j| format!("x{j}")).collect()
+}
+
+/// The first name that comes a second time.
+pub(crate) fn first_repeat(names: &[String]) -> Option<&String> {
+    let mut seen = std::collections::HashSet::new();
+    names.iter().find(|&name| !seen.insert(name))
+}

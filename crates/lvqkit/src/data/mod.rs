@@ -1,0 +1,12 @@
+//! What goes in: rows of numbers with their labels, and the ways to split them.
+
+mod columns;
+mod dataset;
+pub mod folds;
+mod rows;
+pub mod split;
+
+pub use columns::{BelowLimit, Columns};
+pub use dataset::{Dataset, sort_classes};
+pub(crate) use dataset::{Subset, first_repeat, numbered_features};
+pub use rows::Rows;

@@ -1,0 +1,96 @@
+//! Rows of numbers, borrowed from the caller.
+
+use ndarray::ArrayView2;
+
+/// Borrowed rows of `f32` or `f64`, from an `ArrayView2`. NaN marks a missing cell.
+#[derive(Clone, Copy, Debug)]
+pub struct Rows<'a>(View<'a>);
+
+#[derive(Clone, Copy, Debug)]
+enum View<'a> {
+    F32(ArrayView2<'a, f32>),
+    F64(ArrayView2<'a, f64>),
+}
+
+impl<'a> From<ArrayView2<'a, f32>> for Rows<'a> {
+    fn from(view: ArrayView2<'a, f32>) -> Self {
+        Self(View::F32(view))
+    }
+}
+
+impl<'a> From<ArrayView2<'a, f64>> for Rows<'a> {
+    fn from(view: ArrayView2<'a, f64>) -> Self {
+        Self(View::F64(view))
+    }
+}
+
+impl<'a> Rows<'a> {
+    /// All the cells, if they are of this type and lie row after row.
+    pub(crate) fn as_f32(self) -> Option<&'a [f32]> {
+        if let View::F32(view) = self.0 { view.to_slice() } else { None }
+    }
+
+    pub(crate) fn as_f64(self) -> Option<&'a [f64]> {
+        if let View::F64(view) = self.0 { view.to_slice() } else { None }
+    }
+
+    /// The same rows for a shorter lifetime, which a view does not take on by itself.
+    pub(crate) fn reborrow(&self) -> Rows<'_> {
+        match &self.0 {
+            View::F32(view) => view.view().into(),
+            View::F64(view) => view.view().into(),
+        }
+    }
+
+    pub(crate) fn has_values(&self, row: usize) -> bool {
+        match &self.0 {
+            View::F32(view) => view.row(row).iter().any(|value| !value.is_nan()),
+            View::F64(view) => view.row(row).iter().any(|value| !value.is_nan()),
+        }
+    }
+
+    fn dimensions(&self) -> (usize, usize) {
+        match &self.0 {
+            View::F32(view) => view.dim(),
+            View::F64(view) => view.dim(),
+        }
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.dimensions().0
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.dimensions().1
+    }
+
+    #[inline(always)]
+    pub(crate) fn read(&self, row: usize, out: &mut [f64]) {
+        #[inline(always)]
+        fn copy<T: Copy + Into<f64>>(view: &ArrayView2<T>, row: usize, out: &mut [f64]) {
+            let row = view.row(row);
+            match row.as_slice() {
+                Some(values) => out.iter_mut().zip(values).for_each(|(cell, &value)| *cell = value.into()),
+                None => out.iter_mut().zip(row).for_each(|(cell, &value)| *cell = value.into()),
+            }
+        }
+        match &self.0 {
+            View::F32(view) => copy(view, row, out),
+            View::F64(view) => copy(view, row, out),
+        }
+    }
+
+    /// A hash of each of these rows, the same for equal rows in every release.
+    pub(crate) fn hashes(&self, rows: impl Iterator<Item = usize>) -> impl Iterator<Item = u64> {
+        let mut values = vec![0.0; self.width()];
+        rows.map(move |row| {
+            self.read(row, &mut values);
+            let bits = values.iter().map(|value| if value.is_nan() { u64::MAX } else { (value + 0.0).to_bits() });
+            let mix = |state: u64| {
+                let wide = u128::from(state) * 0x9e37_79b9_7f4a_7c15;
+                (wide >> 64) as u64 ^ wide as u64
+            };
+            mix(bits.fold(0x243f_6a88_85a3_08d3, |state, bits| mix(state ^ bits)))
+        })
+    }
+}

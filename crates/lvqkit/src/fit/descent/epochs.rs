@@ -1,0 +1,142 @@
+//! The loop over the epochs, with its history, early stopping, interruption and watch for divergence.
+
+use super::objective::TrainingObjective;
+use super::optimizer::{Outcome, Stepper};
+use crate::cost::Score;
+use crate::model::{History, Snapshot, Stop};
+use crate::monitor::{Divergence, Monitor, Notice, Progress};
+use crate::support::error::{Error, ErrorKind, Result};
+
+/// A fall of the accuracy by this much is no chance.
+const LARGE_FALL: f64 = 0.2;
+
+pub(super) struct Limits {
+    pub epochs: usize,
+    pub patience: usize,
+    /// Whether to end at the lowest cost, and not at the last position.
+    pub keeps_best: bool,
+    /// How large a prototype's free numbers may become. Only a learning rate can drive them that far,
+    /// so there is no limit without one.
+    pub largest_prototype_entry: Option<f64>,
+    /// Whether numbers that overflow are the learning rate's fault. Under a formula they may be the
+    /// formula's, and its own error is then the more useful.
+    pub blames_rate_for_overflow: bool,
+    pub forgives_divergence: bool,
+}
+
+impl Limits {
+    fn has_learning_rate(&self) -> bool {
+        self.largest_prototype_entry.is_some()
+    }
+
+    fn diverged(&self, divergence: Divergence, monitor: &mut Monitor) -> Result<Stop> {
+        if !self.forgives_divergence {
+            return Err(Error::new(ErrorKind::Diverged, divergence.to_string()).with_help("lower `learning_rate`"));
+        }
+        monitor.notice(Notice::BestEpochKept(divergence));
+        Ok(Stop::Diverged)
+    }
+}
+
+pub(crate) struct Run {
+    /// The epoch that the model takes, with its parameters.
+    pub kept: Snapshot,
+    pub history: History,
+    /// The epochs 0, 1, 2, 4, … before that one, if the monitor wants them.
+    pub snapshots: Vec<Snapshot>,
+    pub stop: Stop,
+}
+
+impl Run {
+    pub(super) fn all_parameters(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
+        self.snapshots.iter_mut().chain([&mut self.kept]).map(|snapshot| &mut snapshot.parameters)
+    }
+}
+
+/// The snapshots of the run hold positions, which the caller has yet to turn into parameters.
+pub(super) fn run(
+    objective: &mut TrainingObjective,
+    stepper: &mut dyn Stepper,
+    mut position: Vec<f64>,
+    limits: &Limits,
+    monitor: &mut Monitor,
+) -> Result<Run> {
+    let first = objective.score(&position)?;
+    let prototype_entries = objective.free.vector().prototype_entries;
+    let (mut history, mut snapshots) = (History::default(), Vec::new());
+    let (mut best, mut lowest_cost) = (Snapshot { epoch: 0, parameters: position.clone() }, f64::INFINITY);
+    let (mut epoch, mut score) = (0usize, first);
+    let mut stop = loop {
+        let held_out = objective.held_out_score(&position)?;
+        history.push(score, held_out);
+        if monitor.keeps_replay && (epoch == 0 || epoch.is_power_of_two()) {
+            snapshots.push(Snapshot { epoch, parameters: position.clone() });
+        }
+        monitor.progress(Progress { epoch, epochs: limits.epochs, cost: score.cost, accuracy: score.accuracy });
+        let cost = match held_out {
+            Some(held_out) => held_out.cost,
+            None if limits.keeps_best => score.cost + objective.penalty_at(&position),
+            None => score.cost,
+        };
+        if cost < lowest_cost {
+            lowest_cost = cost;
+            best.epoch = epoch;
+            best.parameters.copy_from_slice(&position);
+        }
+        if epoch == limits.epochs {
+            break Stop::Epochs;
+        }
+        if held_out.is_some() && epoch - best.epoch >= limits.patience {
+            break Stop::Patience;
+        }
+
+        score = match one_epoch(objective, stepper, &mut position, epoch) {
+            Ok(Some(score)) => score,
+            Ok(None) => break Stop::Converged,
+            Err(error) if error.kind() == ErrorKind::Interrupted => break Stop::Interrupted,
+            Err(error) if error.kind() == ErrorKind::Diverged && limits.blames_rate_for_overflow => {
+                break limits.diverged(Divergence::NotFinite { epoch: epoch + 1 }, monitor)?;
+            }
+            Err(error) => return Err(error),
+        };
+        // μ is bounded, so the prototypes can fly off without any number becoming infinite.
+        let is_past = |limit: f64| position[..prototype_entries].iter().any(|entry| entry.abs() > limit);
+        if limits.largest_prototype_entry.is_some_and(is_past) {
+            break limits.diverged(Divergence::RanAway { epoch: epoch + 1 }, monitor)?;
+        }
+        epoch += 1;
+    };
+
+    let was_cut_short = |stop| matches!(stop, Stop::Interrupted | Stop::Diverged);
+    let keeps_best = limits.keeps_best || objective.held_out.is_some();
+    let has_accuracy_fallen = score.accuracy < history.accuracy[0] - LARGE_FALL;
+    if stop == Stop::Converged && epoch == 0 && score.accuracy < 0.9 {
+        monitor.notice(Notice::StuckAtStart);
+    } else if has_accuracy_fallen && !limits.has_learning_rate() {
+        monitor.notice(Notice::AccuracyFellWithCost);
+    }
+    // A run that ends worse than it began has diverged too, unless it keeps a better epoch in between.
+    let keeps_better_epoch = keeps_best && best.epoch != 0 && best.epoch != epoch;
+    let has_worsened = has_accuracy_fallen && score.cost > first.cost;
+    if has_worsened && limits.has_learning_rate() && !keeps_better_epoch && !was_cut_short(stop) {
+        let divergence = Divergence::AccuracyFell { epoch, from: history.accuracy[0], to: score.accuracy };
+        stop = limits.diverged(divergence, monitor)?;
+    }
+    let kept = if keeps_best || was_cut_short(stop) { best } else { Snapshot { epoch, parameters: position } };
+    snapshots.retain(|snapshot| snapshot.epoch < kept.epoch);
+    Ok(Run { kept, history, snapshots, stop })
+}
+
+/// Returns the score at the new position, or `None` if no step lowers the cost any more.
+fn one_epoch(
+    objective: &mut TrainingObjective,
+    stepper: &mut dyn Stepper,
+    position: &mut [f64],
+    epoch: usize,
+) -> Result<Option<Score>> {
+    match stepper.epoch(objective, position, epoch)? {
+        Outcome::Moved(Some(score)) => Ok(Some(score)),
+        Outcome::Moved(None) => objective.score(position).map(Some),
+        Outcome::Converged => Ok(None),
+    }
+}

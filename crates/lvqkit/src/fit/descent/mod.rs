@@ -1,0 +1,144 @@
+//! The third step of a fit: from the start to the trained parameters.
+
+mod epochs;
+mod kohonen;
+mod objective;
+mod optimizer;
+mod parametrisation;
+mod penalty;
+mod reduction;
+
+pub(super) use epochs::Run;
+
+use super::init::Start;
+use super::plan::{DescentPlan, Learner, Optimizer, Plan};
+use super::shards::{PreparedShards, needs_rows_in_memory};
+use super::summary::Summary;
+use crate::cost::CostFunction;
+use crate::cost::forecast::{Forecast, seconds_per_pass};
+use crate::monitor::{Monitor, Notice};
+use crate::network::Network;
+use crate::prepare::with_samples;
+use crate::support::error::Result;
+use crate::support::random::{Purpose, Random};
+use crate::support::threads::Threads;
+use epochs::Limits;
+use kohonen::Kohonen;
+use objective::TrainingObjective;
+use optimizer::{Stepper, stepper};
+use parametrisation::FreeParameters;
+use reduction::{Reduction, basis_for_matrices};
+
+pub(super) fn descend(
+    plan: &Plan,
+    summary: &Summary,
+    start: &Start,
+    shards: &PreparedShards,
+    threads: &Threads,
+    monitor: &mut Monitor,
+) -> Result<Run> {
+    let descent = Descent { plan: &plan.descent, seed: plan.seed, summary, threads };
+    let basis = basis_for_matrices(summary, start);
+    match basis.and_then(|basis| Reduction::if_it_pays(basis, &plan.descent, start, shards)) {
+        Some(reduction) => {
+            let mut run = descent.run(&reduction.start, None, &reduction.shards, monitor)?;
+            run.all_parameters().for_each(|parameters| *parameters = reduction.restore(parameters));
+            Ok(run)
+        }
+        None => descent.run(start, basis, shards, monitor),
+    }
+}
+
+struct Descent<'a> {
+    plan: &'a DescentPlan,
+    seed: u64,
+    summary: &'a Summary,
+    threads: &'a Threads,
+}
+
+impl Descent<'_> {
+    /// With a basis, the rows of the matrices stay inside its span.
+    fn run(&self, start: &Start, basis: Option<&[f64]>, shards: &PreparedShards, monitor: &mut Monitor) -> Result<Run> {
+        let (plan, network) = (self.plan, &start.network);
+        let mut training = shards.training_cost(network, plan.gradient, self.summary.rows)?;
+        if plan.gradient.is_slow() {
+            monitor.notice(Notice::SlowGradient(self.forecast(training.as_mut(), &start.parameters)?));
+        }
+        let free = FreeParameters::new(&network.layout, basis, self.prototype_unit());
+        let position = free.position_of(&start.parameters);
+        let mut stepper = self.stepper(network, &free, shards, monitor)?;
+        let mut objective = TrainingObjective {
+            layout: &network.layout,
+            free: &free,
+            training,
+            held_out: shards.held_out_cost(network)?,
+            penalty: plan.penalty,
+            // It takes the last stream of random numbers, which no draw of an ensemble ever reaches.
+            disturbance: plan
+                .disturbance
+                .map(|kind| (kind, Random::new(self.seed, Purpose::Disturbance, usize::MAX >> 8))),
+            threads: self.threads,
+            stop: monitor.stop,
+            buffers: Default::default(),
+        };
+        let mut run = epochs::run(&mut objective, stepper.as_mut(), position, &self.limits(start), monitor)?;
+        run.all_parameters().for_each(|position| free.write_parameters(&std::mem::take(position), position));
+        Ok(run)
+    }
+
+    fn forecast(&self, training: &mut dyn CostFunction, start: &[f64]) -> Result<Forecast> {
+        let DescentPlan { learner, steps, gradient, .. } = *self.plan;
+        let passes_per_epoch = match learner.optimizer() {
+            Some(Optimizer::Waypoint | Optimizer::Vsgd) => 2.0,
+            Some(Optimizer::Lbfgs | Optimizer::Sgd | Optimizer::Adam | Optimizer::Adadelta) | None => 1.0,
+        };
+        let seconds = seconds_per_pass(training, gradient, start, steps.batch_rows)?;
+        Forecast::new(gradient, start.len(), steps.epochs as f64 * passes_per_epoch * seconds)
+    }
+
+    /// Plain descent and Kohonen's rules work in the model's own numbers. The others count the prototypes
+    /// in units of the rows' spread, so that their defaults suit unscaled features too. The unit is a
+    /// power of two, so that converting changes no bit.
+    fn prototype_unit(&self) -> f64 {
+        let keeps_own_units = self.plan.learner.optimizer().is_none_or(|optimizer| optimizer == Optimizer::Sgd);
+        if keeps_own_units { 1.0 } else { self.summary.typical_spread().log2().round().exp2() }
+    }
+
+    fn stepper<'s, 'm: 's>(
+        &self,
+        network: &'s Network,
+        free: &FreeParameters,
+        shards: &PreparedShards,
+        monitor: &Monitor<'m>,
+    ) -> Result<Box<dyn Stepper + 's>> {
+        let (steps, random) = (self.plan.steps, Random::new(self.seed, Purpose::Order, 0));
+        Ok(match self.plan.learner {
+            Learner::Gradient { optimizer, momentum } => stepper(optimizer, steps, momentum, free.vector(), random),
+            Learner::Kohonen(rule) => {
+                let shard = shards.in_memory().ok_or_else(needs_rows_in_memory)?;
+                with_samples!(&shard.training, samples => {
+                    Box::new(Kohonen::new(rule, steps, network.sizes(), samples.clone(), random, monitor.stop))
+                })
+            }
+        })
+    }
+
+    fn limits(&self, start: &Start) -> Limits {
+        let (plan, network) = (self.plan, &start.network);
+        let prototypes = &start.parameters[network.layout.prototype_range()];
+        let farthest = prototypes.iter().fold(self.summary.radius(), |farthest, value| farthest.max(value.abs()));
+        // A layer is not normalised, so its outputs, and the prototypes with them, may rightly grow far more.
+        let allowance = if network.has_layer() { 1e4 } else { 50.0 };
+        Limits {
+            epochs: plan.steps.epochs,
+            patience: plan.patience,
+            keeps_best: plan.learner.optimizer() == Some(Optimizer::Waypoint),
+            largest_prototype_entry: plan
+                .learner
+                .has_learning_rate()
+                .then_some(allowance * farthest / self.prototype_unit()),
+            blames_rate_for_overflow: plan.learner.has_learning_rate() && network.has_hand_gradient(),
+            forgives_divergence: plan.forgives_divergence,
+        }
+    }
+}

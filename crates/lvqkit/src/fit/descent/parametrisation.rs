@@ -1,0 +1,235 @@
+//! The free numbers that an optimizer moves, and the model's parameters that they stand for.
+//!
+//! A vector of free numbers is called a position. Each block says by its [`Parametrisation`] how its
+//! values follow from them. Normalising is thus part of the cost, as it must be, because under local
+//! metrics it changes the decisions.
+
+use std::borrow::Cow;
+use std::ops::Range;
+
+use super::optimizer::FreeVector;
+use super::penalty::{Matrices, add_penalty};
+use crate::parameters::{Layout, Parametrisation};
+use crate::support::float::{dot, product, transposed};
+use crate::support::threads::Threads;
+
+/// Where one block lies among the parameters, and in a position.
+struct FreeBlock {
+    parametrisation: Parametrisation,
+    stored: Range<usize>,
+    free: Range<usize>,
+    copies: usize,
+}
+
+impl FreeBlock {
+    fn free_copy_size(&self) -> usize {
+        self.free.len() / self.copies
+    }
+}
+
+/// Orthonormal rows B. A matrix is learned as A·B, so that its own rows stay in their span.
+struct Basis<'a> {
+    rows: &'a [f64],
+    transposed: Vec<f64>,
+}
+
+pub(super) struct FreeParameters<'a> {
+    layout: &'a Layout,
+    blocks: Vec<FreeBlock>,
+    basis: Option<Basis<'a>>,
+    /// The length of a row of a free matrix.
+    matrix_width: usize,
+    /// A prototype's free numbers are multiplied by this.
+    prototype_unit: f64,
+}
+
+impl<'a> FreeParameters<'a> {
+    pub fn new(layout: &'a Layout, basis: Option<&'a [f64]>, prototype_unit: f64) -> Self {
+        let n = layout.sizes.features;
+        let matrix_width = basis.map_or(n, |rows| rows.len() / n);
+        let mut blocks: Vec<FreeBlock> = Vec::new();
+        for block in layout.blocks() {
+            let is_matrix = block.parametrisation == Parametrisation::UnitMatrix;
+            let length = if is_matrix { block.range.len() / n * matrix_width } else { block.range.len() };
+            let start = blocks.last().map_or(0, |last| last.free.end);
+            blocks.push(FreeBlock {
+                parametrisation: block.parametrisation,
+                stored: block.range.clone(),
+                free: start..start + length,
+                copies: layout.sizes.count(block.copies),
+            });
+        }
+        let basis = basis.map(|rows| Basis { rows, transposed: transposed(rows, matrix_width, n) });
+        Self { layout, blocks, basis, matrix_width, prototype_unit }
+    }
+
+    pub fn vector(&self) -> FreeVector {
+        FreeVector {
+            size: self.blocks.last().map_or(0, |last| last.free.end),
+            prototype_entries: self.blocks[0].free.end,
+            metrics: self.layout.sizes.metrics,
+        }
+    }
+
+    fn in_basis<'v>(&self, rows: &'v [f64]) -> Cow<'v, [f64]> {
+        self.basis
+            .as_ref()
+            .map_or(rows.into(), |basis| product(rows, self.layout.sizes.features, &basis.transposed).into())
+    }
+
+    fn among_features<'v>(&self, rows: &'v [f64]) -> Cow<'v, [f64]> {
+        self.basis.as_ref().map_or(rows.into(), |basis| product(rows, self.matrix_width, basis.rows).into())
+    }
+
+    /// A position that stands for these parameters, once they are normalised.
+    pub fn position_of(&self, parameters: &[f64]) -> Vec<f64> {
+        let mut position = Vec::new();
+        for block in &self.blocks {
+            let values = &parameters[block.stored.clone()];
+            match block.parametrisation {
+                Parametrisation::Free => position.extend(values),
+                Parametrisation::Position => position.extend(values.iter().map(|value| value / self.prototype_unit)),
+                Parametrisation::Simplex => position.extend(values.iter().map(|value| value.sqrt())),
+                Parametrisation::UnitMatrix => position.extend(&*self.in_basis(values)),
+                Parametrisation::Positive => position.extend(values.iter().map(|value| value.ln())),
+            }
+        }
+        self.normalise(&mut position);
+        position
+    }
+
+    /// Brings each normalised copy back to unit length. That changes no cost, but keeps the length of a step meaningful.
+    pub fn normalise(&self, position: &mut [f64]) {
+        for block in &self.blocks {
+            match block.parametrisation {
+                Parametrisation::Free | Parametrisation::Position | Parametrisation::Positive => {}
+                Parametrisation::Simplex | Parametrisation::UnitMatrix => {
+                    for copy in position[block.free.clone()].chunks_mut(block.free_copy_size()) {
+                        let factor = 1.0 / dot(copy, copy).sqrt();
+                        copy.iter_mut().for_each(|entry| *entry *= factor);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Replaces `parameters` by those that the position stands for.
+    pub fn write_parameters(&self, position: &[f64], parameters: &mut Vec<f64>) {
+        parameters.clear();
+        for block in &self.blocks {
+            let free = &position[block.free.clone()];
+            match block.parametrisation {
+                Parametrisation::Free => parameters.extend(free),
+                Parametrisation::Position => parameters.extend(free.iter().map(|value| value * self.prototype_unit)),
+                Parametrisation::Positive => parameters.extend(free.iter().map(|value| value.exp())),
+                Parametrisation::Simplex => {
+                    for copy in free.chunks(block.free_copy_size()) {
+                        let total = dot(copy, copy);
+                        parameters.extend(copy.iter().map(|a| a * a / total));
+                    }
+                }
+                Parametrisation::UnitMatrix => {
+                    for copy in free.chunks(block.free_copy_size()) {
+                        let factor = 1.0 / dot(copy, copy).sqrt();
+                        parameters.extend(self.among_features(copy).iter().map(|entry| entry * factor));
+                    }
+                }
+            }
+        }
+    }
+
+    /// The chain rule, from a gradient in the parameters to the gradient in the position.
+    pub fn pull_back(&self, position: &[f64], of_parameters: &[f64], gradient: &mut [f64]) {
+        for block in &self.blocks {
+            let free = position[block.free.clone()].chunks(block.free_copy_size());
+            let slopes = of_parameters[block.stored.clone()].chunks(block.stored.len() / block.copies);
+            let outs = gradient[block.free.clone()].chunks_mut(block.free_copy_size());
+            for ((free, slopes), out) in free.zip(slopes).zip(outs) {
+                self.pull_back_copy(block.parametrisation, free, slopes, out);
+            }
+        }
+    }
+
+    fn pull_back_copy(&self, parametrisation: Parametrisation, free: &[f64], slopes: &[f64], out: &mut [f64]) {
+        let entries = out.iter_mut().zip(free);
+        match parametrisation {
+            Parametrisation::Free => entries.zip(slopes).for_each(|((out, _), slope)| *out = *slope),
+            Parametrisation::Position => {
+                entries.zip(slopes).for_each(|((out, _), slope)| *out = slope * self.prototype_unit)
+            }
+            Parametrisation::Positive => entries.zip(slopes).for_each(|((out, free), slope)| *out = slope * free.exp()),
+            Parametrisation::Simplex => {
+                let total = dot(free, free);
+                let mean_slope = free.iter().zip(slopes).map(|(a, slope)| a * a * slope).sum::<f64>() / total;
+                entries.zip(slopes).for_each(|((out, a), slope)| *out = 2.0 * a * (slope - mean_slope) / total);
+            }
+            Parametrisation::UnitMatrix => {
+                // Growing or shrinking the matrix changes nothing, so that part of the gradient is taken out.
+                let (slopes, square) = (self.in_basis(slopes), dot(free, free));
+                let (along, factor) = (dot(&slopes, free) / square, 1.0 / square.sqrt());
+                entries.zip(&*slopes).for_each(|((out, entry), slope)| *out = (slope - along * entry) * factor);
+            }
+        }
+    }
+
+    /// Returns the penalty of the matrices at this position, and adds its gradient.
+    pub fn penalty(&self, weight: f64, position: &[f64], gradient: &mut [f64], threads: &Threads) -> f64 {
+        let is_penalised = |block: &&FreeBlock| weight > 0.0 && block.parametrisation == Parametrisation::UnitMatrix;
+        let of_block = |block: &FreeBlock| {
+            let (rank, columns) = (block.free_copy_size() / self.matrix_width, self.matrix_width);
+            let matrices = Matrices { entries: &position[block.free.clone()], rank, columns };
+            add_penalty(weight, matrices, &mut gradient[block.free.clone()], threads)
+        };
+        self.blocks.iter().filter(is_penalised).map(of_block).sum()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use lvqkit_diff::graph::Shape;
+
+    use super::*;
+    use crate::parameters::{Block, Copies, Owner, Sizes};
+    use crate::support::random::{Purpose, Random};
+
+    /// A layout with a block of every parametrisation.
+    fn layout() -> Layout {
+        let (prototype_classes, prototype_metrics) = (vec![0, 1], vec![0, 1]);
+        let sizes = Sizes { features: 3, rank: 2, classes: 2, prototype_classes, metrics: 2, prototype_metrics };
+        let prototypes = Block::new(Owner::Prototypes, "w", Shape::Vector(3)).parametrised(Parametrisation::Position);
+        let blocks = vec![
+            Block { copies: Copies::PerPrototype, ..prototypes },
+            Block::feature_weights("a", "a", Shape::Vector(3)).parametrised(Parametrisation::Simplex),
+            Block::feature_weights("b", "b", Shape::Matrix(2, 3)).parametrised(Parametrisation::UnitMatrix),
+            Block::of_formula("c", Shape::Vector(2), true),
+            Block::new(Owner::Loss, "d", Shape::Scalar).parametrised(Parametrisation::Positive),
+        ];
+        Layout::new(sizes, blocks, Vec::new())
+    }
+
+    #[test]
+    fn the_chain_rule_and_the_penalty_agree_with_finite_differences() {
+        let (mut random, threads, layout) = (Random::new(0, Purpose::Sample, 0), Threads::new(1), layout());
+        for basis in [None, Some(&[0.6, 0.8, 0.0, 0.0, 0.0, 1.0][..])] {
+            let free = FreeParameters::new(&layout, basis, 4.0);
+            let slopes: Vec<f64> = (0..layout.size()).map(|_| random.normal()).collect();
+            // The penalty has a pole where a matrix is singular, and finite differences are poor near
+            // it. Large entries on the diagonal of the matrix keep the test far from the pole.
+            let mut start: Vec<f64> = slopes.iter().map(|_| 0.1 + 0.2 * random.uniform()).collect();
+            let matrix = layout.metric_range("b").start;
+            start[matrix] = 1.0;
+            start[matrix + 5] = 1.0;
+            let position = free.position_of(&start);
+            let cost = |position: &[f64]| {
+                let mut parameters = Vec::new();
+                free.write_parameters(position, &mut parameters);
+                dot(&parameters, &slopes) + free.penalty(0.5, position, &mut vec![0.0; position.len()], &threads)
+            };
+            let mut gradient = vec![0.0; position.len()];
+            free.pull_back(&position, &slopes, &mut gradient);
+            free.penalty(0.5, &position, &mut gradient, &threads);
+            let check = lvqkit_diff::check_gradient(cost, &gradient, &position);
+            assert!(check.passed(), "{check}");
+        }
+    }
+}

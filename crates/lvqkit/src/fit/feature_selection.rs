@@ -1,0 +1,99 @@
+//! Keeping the most relevant features, and fitting again.
+
+use std::collections::HashMap;
+
+use ndarray::Axis;
+
+use super::pipeline::fit_in_memory;
+use super::plan::{Lvq, RowSupply};
+use crate::data::{Dataset, Subset};
+use crate::model::{Fingerprint, Model};
+use crate::monitor::Monitor;
+use crate::parameters::Sizes;
+use crate::prepare::{Preparation, Scaling};
+use crate::support::error::{Error, Result};
+
+/// The features of the most relevant columns, in their order. The features of a text column count as one.
+fn most_relevant(model: &Model, count: usize) -> Result<Vec<usize>> {
+    let text_columns: HashMap<String, &String> = model.columns.indicator_features().collect();
+    let text_column = |feature: usize| text_columns.get(&model.features[feature]);
+    let features: Vec<usize> = (0..model.features.len()).collect();
+    let mut columns: Vec<&[usize]> =
+        features.chunk_by(|&a, &b| text_column(a).is_some() && text_column(a) == text_column(b)).collect();
+    if count > columns.len() {
+        return Err(Error::setting(format!("`select` is {count}, but there are only {} features", columns.len())));
+    }
+    let relevances = model.relevances().mean_axis(Axis(0)).unwrap_or_default();
+    let relevance = |column: &[usize]| column.iter().map(|&feature| relevances[feature]).sum::<f64>();
+    columns.sort_by(|a, b| relevance(b).total_cmp(&relevance(a)));
+    let mut kept = columns[..count].concat();
+    kept.sort_unstable();
+    Ok(kept)
+}
+
+/// Replaces the kept cells by their values after the model's transform of the whole row.
+fn transform_whole_rows(model: &Model, data: &Dataset, kept: &[usize], narrow: &mut Subset) -> Result<()> {
+    let transform = Preparation { transform: model.preparation.transform.clone(), ..Preparation::default() };
+    let mut values = vec![0.0; data.rows.width()];
+    for (row, mut out) in narrow.values.rows_mut().into_iter().enumerate() {
+        transform.read(data.rows, row, &mut values, &model.features)?;
+        out.iter_mut().zip(kept).for_each(|(out, &feature)| *out = values[feature]);
+    }
+    Ok(())
+}
+
+pub(super) fn fit_selected(given: &Lvq, count: usize, data: &Dataset, monitor: &mut Monitor) -> Result<Model> {
+    let whole = fit_in_memory(&given.without_selection(), RowSupply::InMemory, data, monitor)?;
+    let kept = most_relevant(&whole, count)?;
+    let rows: Vec<usize> = (0..data.labels.len()).collect();
+    let mut narrow = data.subset(&rows, Some(&kept));
+    // A transform such as `snv` reads the features that are dropped too, so the model must keep taking them all.
+    let needs_all_features = whole.preparation.mixes_features();
+    if needs_all_features {
+        transform_whole_rows(&whole, data, &kept, &mut narrow)?;
+    }
+    let settings = given.for_selected(kept.len(), needs_all_features);
+    let mut model =
+        monitor.without_notices(|monitor| fit_in_memory(&settings, RowSupply::InMemory, &narrow.dataset(), monitor))?;
+    if let Some(training) = &mut model.training {
+        training.selected.clone_from(&model.features);
+        training.settings.insert("select".to_owned(), count.to_string());
+        if needs_all_features {
+            training.fingerprint = Fingerprint::of(data.rows.hashes(rows.into_iter()));
+        }
+    }
+    Ok(if needs_all_features { widened(model, whole, &kept) } else { model })
+}
+
+/// Turns the model of the kept features into one of all the features, in which the others have no relevance.
+fn widened(mut narrow: Model, whole: Model, kept: &[usize]) -> Model {
+    let n = whole.features.len();
+    // Spreads rows over all the features. `others` gives the values of those that were not kept.
+    let widen = |rows: &[f64], others: &[f64]| {
+        let mut wide = others.repeat(rows.len() / kept.len());
+        for (wide, row) in wide.chunks_mut(n).zip(rows.chunks(kept.len())) {
+            kept.iter().zip(row).for_each(|(&feature, &value)| wide[feature] = value);
+        }
+        wide
+    };
+    let zeros = vec![0.0; n];
+    let snapshots = narrow.snapshots.iter_mut().map(|snapshot| &mut snapshot.parameters);
+    for parameters in snapshots.chain([&mut narrow.parameters]) {
+        let blocks = narrow.network.layout.blocks().iter().map(|block| {
+            let values = &parameters[block.range.clone()];
+            if block.spans_features { widen(values, &zeros) } else { values.to_vec() }
+        });
+        *parameters = blocks.collect::<Vec<_>>().concat();
+    }
+    let scalings = narrow.preparation.scaling.as_ref().zip(whole.preparation.scaling.as_ref());
+    let preparation = Preparation {
+        scaling: scalings.map(|(own, all)| Scaling {
+            offset: widen(&own.offset, &all.offset),
+            scale: widen(&own.scale, &all.scale),
+        }),
+        fill: narrow.preparation.fill.as_ref().map(|fill| widen(fill, &zeros)),
+        transform: whole.preparation.transform,
+    };
+    let network = narrow.network.resized(Sizes { features: n, ..narrow.network.sizes().clone() });
+    Model { network, preparation, features: whole.features, columns: whole.columns, ..narrow }
+}

@@ -1,0 +1,93 @@
+//! Weighted k-means, from a k-means++ start.
+
+use lvqkit_kernel::{Column, Isa, TILE, Term, TileView, TileWinners, class_runs, pair_sums, transpose, winners};
+
+use crate::support::float::{Float, add_scaled};
+use crate::support::random::Random;
+
+/// The prototypes move on anyway, so the centres need not settle fully.
+const ROUNDS: usize = 12;
+
+/// Returns `count` centres. There is one row for each weight, and `read` fills in a row of this width.
+pub(super) fn kmeans<T: Float>(
+    width: usize,
+    read: &dyn Fn(usize, &mut [T]),
+    weights: &[f64],
+    count: usize,
+    random: &mut Random,
+) -> Vec<f64> {
+    let (mut tiles, isa) = (vec![Column::default(); weights.len().div_ceil(TILE) * width], Isa::best());
+    let mut rows = vec![T::ZERO; TILE * width];
+    for (tile, first) in tiles.chunks_mut(width).zip((0..).step_by(TILE)) {
+        rows.chunks_mut(width).zip(first..weights.len()).for_each(|(row, at)| read(at, row));
+        transpose(&rows, tile);
+    }
+    let row = &mut rows[..width];
+    let mut distances = vec![Column::default(); count];
+
+    // Each centre starts on a row, which is the likelier to be drawn the farther it is from the earlier centres.
+    let (mut centres, mut nearest, mut chances) =
+        (Vec::<T>::new(), vec![f64::INFINITY; weights.len()], weights.to_vec());
+    for _ in 0..count {
+        read(random.weighted(&chances), row);
+        centres.extend(&*row);
+        for (tile, nearest) in tiles.chunks(width).zip(nearest.chunks_mut(TILE)) {
+            pair_sums(
+                isa,
+                Term::Square,
+                TileView { columns: tile, count: nearest.len() },
+                row,
+                None,
+                &mut distances[..1],
+            );
+            nearest
+                .iter_mut()
+                .zip(distances[0].0)
+                .for_each(|(nearest, distance)| *nearest = nearest.min(distance.wide()));
+        }
+        chances
+            .iter_mut()
+            .zip(weights.iter().zip(&nearest))
+            .for_each(|(chance, (weight, nearest))| *chance = weight * nearest);
+    }
+
+    // The kernel that finds a row's winner finds its nearest centre, if all the centres count as one class.
+    let (one_class, mut found, mut owners) =
+        (class_runs(&vec![0; count]), TileWinners::default(), vec![0; weights.len()]);
+    for round in 0..ROUNDS {
+        let before = owners.clone();
+        for (tile, owners) in tiles.chunks(width).zip(owners.chunks_mut(TILE)) {
+            pair_sums(
+                isa,
+                Term::Square,
+                TileView { columns: tile, count: owners.len() },
+                &centres,
+                None,
+                &mut distances,
+            );
+            winners(
+                isa,
+                TileView { columns: &distances, count: owners.len() },
+                &one_class,
+                &Column::default(),
+                &mut found,
+            );
+            found.write_indices(0, owners);
+        }
+        if round > 0 && owners == before {
+            break;
+        }
+        let (mut sums, mut totals) = (vec![T::ZERO; centres.len()], vec![0.0; count]);
+        for (at, (&weight, &owner)) in weights.iter().zip(&owners).enumerate() {
+            read(at, row);
+            add_scaled(&mut sums[owner as usize * width..][..width], T::of(weight), row);
+            totals[owner as usize] += weight;
+        }
+        for ((centre, sum), &total) in
+            centres.chunks_mut(width).zip(sums.chunks(width)).zip(&totals).filter(|&(_, &total)| total > 0.0)
+        {
+            centre.iter_mut().zip(sum).for_each(|(entry, &sum)| *entry = sum / T::of(total));
+        }
+    }
+    centres.into_iter().map(T::wide).collect()
+}

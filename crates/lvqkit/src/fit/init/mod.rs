@@ -1,0 +1,132 @@
+//! The second step of a fit: the numbers that it starts from.
+
+mod kmeans;
+mod prototypes;
+
+use super::plan::{BlockStart, Init, Plan, ROWS_PER_CENTRE};
+use super::shards::PreparedShards;
+use super::summary::{Summary, covariance};
+use super::temperature::{TemperatureRows, fit_temperature};
+use crate::metric::StartingRows;
+use crate::network::Network;
+use crate::parameters::{Block, DeclaredStart, Owner};
+use crate::prepare::{AnySamples, with_samples};
+use crate::support::error::Result;
+use crate::support::random::{Purpose, Random};
+use crate::support::threads::Threads;
+use prototypes::Placement;
+
+/// Only about this many cells of a large table are passed through a layer to place the prototypes.
+const MOST_CELLS_BEHIND_LAYER: usize = 1 << 20;
+
+pub(super) struct Start {
+    /// The plan's network, now with the constants of a named distance.
+    pub network: Network,
+    /// The prototypes among them are for the centred rows.
+    pub parameters: Vec<f64>,
+}
+
+pub(super) fn initialise(plan: &Plan, summary: &Summary, shards: &PreparedShards, threads: &Threads) -> Result<Start> {
+    let mut network = plan.network.clone();
+    let mut parameters = inherited_and_declared(plan, summary);
+    start_metric(plan, summary, &mut parameters)?;
+
+    // The prototypes and a named distance both start from the rows as they are behind the layer, if there is one.
+    let sample = network.metric.behind_layer(network.layout.view(&parameters), sample_for_layer(plan, summary));
+    if let BlockStart::Placed(init) = plan.starts[0] {
+        let known_mean = if network.has_layer() { vec![0.0; sample.width()] } else { summary.moments.mean.clone() };
+        let placement = Placement { init, sizes: network.sizes(), known_mean: &known_mean, seed: plan.seed };
+        let prototypes = with_samples!(&sample, sample => placement.place(sample, threads))?;
+        parameters[network.layout.prototype_range()].copy_from_slice(&prototypes);
+    }
+    if let Some(named) = network.distance().and_then(|distance| distance.named) {
+        let covariance = || match network.has_layer() {
+            true => {
+                with_samples!(&sample, sample => Ok(sample.covariance(&sample.moments_of_all()?.mean, None, threads)))
+            }
+            false => covariance(shards, &summary.moments.mean),
+        };
+        let constant = named.estimate_constant(&network.layout.constants, &sample, &covariance, plan.seed)?;
+        network.layout.constants.extend(constant);
+    }
+
+    if let Some(at) = network.layout.temperature().filter(|_| is_left_to(Owner::Loss, plan)) {
+        parameters[at] = fit_temperature(&network, &parameters, summary, shards, TemperatureRows::Training)?;
+    }
+    Ok(Start { network, parameters })
+}
+
+fn blocks_and_starts<'p>(plan: &'p Plan) -> impl Iterator<Item = (&'p Block, BlockStart<'p>)> {
+    plan.network.layout.blocks().iter().zip(plan.starts.iter().copied())
+}
+
+/// Whether the metric, or the loss, is to start its own blocks.
+fn is_left_to(owner: Owner, plan: &Plan) -> bool {
+    blocks_and_starts(plan).any(|(block, start)| block.owner == owner && matches!(start, BlockStart::ByOwner))
+}
+
+/// The parameters, as far as they follow without a look at the rows.
+fn inherited_and_declared(plan: &Plan, summary: &Summary) -> Vec<f64> {
+    let layout = &plan.network.layout;
+    let mut parameters = vec![0.0; layout.size()];
+    let mut formula_blocks = 0;
+    for (block, start) in blocks_and_starts(plan) {
+        formula_blocks += usize::from(block.owner == Owner::Formula);
+        let values = &mut parameters[block.range.clone()];
+        match start {
+            BlockStart::Inherited(inherited) if block.owner == Owner::Prototypes => {
+                values.copy_from_slice(&plan.network.centred(inherited, &summary.recipe.centre));
+            }
+            BlockStart::Inherited(inherited) => values.copy_from_slice(inherited),
+            BlockStart::Declared(DeclaredStart::All(value)) => values.fill(value),
+            BlockStart::Declared(DeclaredStart::Random) => {
+                let mut random = Random::new(plan.seed, Purpose::Parameters, formula_blocks);
+                values.fill_with(|| random.normal() / (layout.prototype_width() as f64).sqrt());
+            }
+            BlockStart::Declared(DeclaredStart::Identity) => {
+                let columns = block.shape.dimensions().last().copied().unwrap_or(1);
+                for (at, value) in values.iter_mut().enumerate() {
+                    *value = f64::from(at % block.shape.size() / columns == at % columns);
+                }
+            }
+            BlockStart::ByOwner if block.owner == Owner::Loss => values.fill(1.0),
+            BlockStart::ByOwner | BlockStart::Placed(_) => {}
+        }
+    }
+    parameters
+}
+
+fn start_metric(plan: &Plan, summary: &Summary, parameters: &mut [f64]) -> Result<()> {
+    let Network { metric, layout, .. } = &plan.network;
+    let rows = StartingRows {
+        deviation: &summary.moments.deviation,
+        subspace: summary.subspace.as_ref(),
+        sample: &summary.sample,
+        seed: plan.seed,
+    };
+    if is_left_to(Owner::Metric, plan) {
+        metric.start(layout, &rows, parameters)?;
+    } else if plan.descent.steps.epochs > 0 {
+        metric.resume(layout, &rows, parameters);
+    }
+    Ok(())
+}
+
+/// The summary's sample, thinned if a layer would have to copy too much of it. Each class keeps its
+/// first rows. A start at the class means is exact, and so keeps all.
+fn sample_for_layer(plan: &Plan, summary: &Summary) -> AnySamples {
+    let (sample, sizes) = (&summary.sample, plan.network.sizes());
+    let most = (MOST_CELLS_BEHIND_LAYER / sizes.features.max(sizes.rank)).max(1);
+    if !plan.network.has_layer() || sample.len() <= most || matches!(plan.starts[0], BlockStart::Placed(Init::Mean)) {
+        return sample.clone();
+    }
+    let drawn = Random::new(plan.seed, Purpose::Sample, 1).subset(sample.len(), most);
+    let mut seen = vec![0; sizes.classes];
+    let is_kept = |at: &usize| {
+        let seen = &mut seen[sample.labels()[*at] as usize];
+        *seen += 1;
+        *seen <= ROWS_PER_CENTRE || drawn.binary_search(at).is_ok()
+    };
+    let kept: Vec<usize> = (0..sample.len()).filter(is_kept).collect();
+    with_samples!(sample, sample => sample.picked(&kept).into())
+}

@@ -1,0 +1,71 @@
+//! Fitting a model. `pipeline.rs` shows the steps: summarise, plan, initialise, descend and finish.
+
+mod cluster;
+mod descent;
+mod feature_selection;
+mod finish;
+mod init;
+mod pipeline;
+mod plan;
+mod shard_cost;
+mod shards;
+mod stream;
+mod summary;
+mod temperature;
+
+use std::sync::atomic::AtomicBool;
+
+pub(crate) use cluster::cost_on_cluster;
+pub use cluster::{answer, fit_on_cluster};
+pub use plan::{BatchSize, Init, Lvq, MetricPer, Optimizer, Schedule};
+pub(crate) use plan::{OpenChoices, default_penalty};
+pub use shards::Cluster;
+pub(crate) use shards::no_usable_row;
+pub use stream::{Stream, fit_batch};
+
+use crate::cost::check_stop;
+use crate::data::Dataset;
+use crate::data::folds::Split;
+use crate::model::Model;
+use crate::monitor::Monitor;
+use crate::support::error::Result;
+use plan::{CheckedSettings, RowSupply};
+
+impl Lvq {
+    /// Finds the mistakes that need no data to be found.
+    pub fn check(&self) -> Result<()> {
+        CheckedSettings::new(&self.for_checking(), RowSupply::InMemory).map(drop)
+    }
+
+    /// Finds the mistakes that need the data too, and gives the notices, without training.
+    pub(crate) fn check_on(&self, data: &Dataset, monitor: &mut Monitor) -> Result<()> {
+        self.check()?;
+        self.for_start_only().fit_untuned(data, monitor).map(drop)
+    }
+
+    /// Fits with the settings as they are, and selects features if they ask for that.
+    pub(crate) fn fit_untuned(&self, data: &Dataset, monitor: &mut Monitor) -> Result<Model> {
+        match self.features_to_select() {
+            Some(count) => self.check().and_then(|()| feature_selection::fit_selected(self, count, data, monitor)),
+            None => pipeline::fit_in_memory(self, RowSupply::InMemory, data, monitor),
+        }
+    }
+
+    /// Fits by `fit` to the rows that a split does not hold out. It runs on one thread, since folds
+    /// run side by side, and it gives no notices.
+    pub(crate) fn fit_fold(
+        &self,
+        fit: fn(&Self, &Dataset, &mut Monitor) -> Result<Model>,
+        data: &Dataset,
+        split: &Split,
+        stop: Option<&AtomicBool>,
+    ) -> Result<Model> {
+        let rows: Vec<usize> =
+            (0..data.labels.len()).filter(|row| split.held_out.binary_search(row).is_err()).collect();
+        let mut monitor = stop.into_iter().fold(Monitor::default(), Monitor::stop_on);
+        let model = fit(&self.clone().threads(1), &data.subset(&rows, None).dataset(), &mut monitor)
+            .map_err(|error| error.map_row(|row| rows[row]))?;
+        // An interrupted fit returns its best model so far, which must not be scored as a finished one.
+        check_stop(stop).map(|()| model)
+    }
+}

@@ -1,0 +1,209 @@
+//! The mistakes in the settings that can be found without any data.
+
+use super::checked::CheckedSettings;
+use super::choices::Optimizer;
+use super::settings::{BatchSize, PrototypeCounts};
+use super::steps::Learner;
+use crate::fit::summary::ClassWeights;
+use crate::metric::{MatrixRank, Properties};
+use crate::network::{KohonenRule, ModelKind};
+use crate::parameters::DeclaredStart;
+use crate::prepare::Scale;
+use crate::support::error::{Error, Result, no_effect, require};
+
+/// A setting that only some models, or some optimizers, take.
+struct Restriction<'a, T> {
+    setting: &'a str,
+    is_given: bool,
+    is_taken_by: &'a dyn Fn(T) -> bool,
+}
+
+impl<'a, T: Copy + ToString> Restriction<'a, T> {
+    fn new(setting: &'a str, is_given: bool, is_taken_by: &'a dyn Fn(T) -> bool) -> Self {
+        Self { setting, is_given, is_taken_by }
+    }
+
+    fn is_broken_by(&self, choice: T) -> bool {
+        self.is_given && !(self.is_taken_by)(choice)
+    }
+
+    /// The names of all the choices that take the setting.
+    fn takers(&self, all: &[T]) -> String {
+        all.iter().filter(|&&choice| (self.is_taken_by)(choice)).map(T::to_string).collect::<Vec<_>>().join(", ")
+    }
+}
+
+fn properties(kind: ModelKind) -> Properties {
+    kind.default_metric().properties()
+}
+
+impl CheckedSettings<'_> {
+    pub(super) fn check(&self) -> Result<()> {
+        self.check_ranges()?;
+        self.check_model()?;
+        self.check_optimizer()?;
+        self.check_declarations()?;
+        self.check_start()
+    }
+
+    fn check_ranges(&self) -> Result<()> {
+        let given = self.given;
+        let (positive, fraction) =
+            (|value: f64| value > 0.0 && value.is_finite(), |value: f64| (0.0..1.0).contains(&value));
+        require("rank", given.rank, |rank| (1..=1_000_000).contains(&rank), "from 1 to 1000000")?;
+        require("select", given.select, |count| count > 0, "1 or more")?;
+        require("patience", given.patience, |patience| patience > 0, "1 or more")?;
+        require("penalty", given.penalty, |penalty| (0.0..=1e6).contains(&penalty), "from 0 to 1000000")?;
+        require(
+            "steepness",
+            given.steepness,
+            |steepness| (1e-6..=1e6).contains(&steepness),
+            "from 0.000001 to 1000000",
+        )?;
+        require("learning_rate", given.learning_rate, positive, "above 0")?;
+        require("epsilon", given.epsilon, |epsilon| (0.0..=1.0).contains(&epsilon), "from 0 to 1")?;
+        for (name, value) in
+            [("momentum", given.momentum), ("dropconnect", given.dropconnect), ("dropout", given.dropout)]
+        {
+            require(name, value, fraction, "at least 0 and below 1")?;
+        }
+        for (name, value) in [("validation", given.validation), ("window", given.window)] {
+            require(name, value, |value| positive(value) && fraction(value), "between 0 and 1")?;
+        }
+        if let Some(BatchSize::Rows(rows)) = given.batch_size {
+            require("batch_size", Some(rows), |rows| rows > 0, "1 or more, or all")?;
+        }
+        let fewest = given.prototypes.as_ref().and_then(|counts| match counts {
+            PrototypeCounts::Each(count) => Some(*count),
+            PrototypeCounts::ByClass(counts) => counts.iter().map(|&(_, count)| count).min(),
+        });
+        require("prototypes", fewest, |count| count > 0, "1 or more for every class")?;
+        if let Some(ClassWeights::ByClass(weights)) = &given.class_weight {
+            weights.iter().try_for_each(|&(_, weight)| {
+                require("class_weight", Some(weight), |weight| (1e-12..=1e12).contains(&weight), "from 1e-12 to 1e12")
+            })?;
+        }
+        if given.patience.is_some() && given.validation.is_none() {
+            return Err(no_effect("patience", "a fit without held-out rows", "hold some out with `validation` 0.2"));
+        }
+        Ok(())
+    }
+
+    fn check_model(&self) -> Result<()> {
+        let given = self.given;
+        let kohonen = |kind: ModelKind| kind.member().kohonen;
+        let by_gradient = |kind| kohonen(kind).is_none();
+        let weighs_features = |kind| properties(kind).weighs_features();
+        let takes = |option: &'static str| move |kind: ModelKind| kind.metric_options().contains(&option);
+        let has_window = |kind| matches!(kohonen(kind), Some(KohonenRule::Lvq21 | KohonenRule::Lvq3));
+        let error = [
+            Restriction::new("select", given.select.is_some(), &weighs_features),
+            Restriction::new("rank", given.rank.is_some(), &|kind| properties(kind).rank != MatrixRank::NoMatrix),
+            Restriction::new("penalty", given.penalty.is_some(), &|kind| {
+                properties(kind).rank == MatrixRank::WithinSubspace
+            }),
+            Restriction::new("metric_per", given.metric_per.is_some(), &|kind: ModelKind| kind.member().is_local),
+            Restriction::new("distance", given.distance.is_some(), &takes("distance")),
+            Restriction::new(
+                "projection_activation",
+                given.projection_activation.is_some(),
+                &takes("projection_activation"),
+            ),
+            Restriction::new("response_activation", given.response_activation.is_some(), &takes("response_activation")),
+            Restriction::new("dropconnect", given.dropconnect.is_some(), &weighs_features),
+            Restriction::new("dropout", given.dropout.is_some(), &weighs_features),
+            Restriction::new("window", given.window.is_some(), &has_window),
+            Restriction::new("epsilon", given.epsilon.is_some(), &|kind| kohonen(kind) == Some(KohonenRule::Lvq3)),
+            Restriction::new("schedule", given.schedule.is_some(), &|kind| kohonen(kind) != Some(KohonenRule::Olvq1)),
+            Restriction::new("cost", given.cost.is_some(), &by_gradient),
+            Restriction::new("activation", given.activation.is_some(), &by_gradient),
+            Restriction::new("steepness", given.steepness.is_some(), &by_gradient),
+            Restriction::new("param", !given.params.is_empty(), &by_gradient),
+            Restriction::new("gradient", given.gradient.is_some(), &by_gradient),
+            Restriction::new("optimizer", given.optimizer.is_some(), &by_gradient),
+            Restriction::new("momentum", given.momentum.is_some(), &by_gradient),
+            Restriction::new(
+                "batch_size",
+                given.batch_size.is_some_and(|size| size != BatchSize::Rows(1)),
+                &by_gradient,
+            ),
+        ]
+        .iter()
+        .find(|restriction| restriction.is_broken_by(self.kind))
+        .map(|broken| {
+            let help = format!("leave it out, or choose `model` {}", broken.takers(ModelKind::ALL));
+            no_effect(broken.setting, self.kind, help)
+        });
+        error.map_or(Ok(()), Err)
+    }
+
+    fn check_optimizer(&self) -> Result<()> {
+        let (Learner::Gradient { optimizer, .. }, given) = (self.learner, self.given) else { return Ok(()) };
+        let has_batches = given.batch_size.is_some_and(|size| size != BatchSize::All);
+        let disturbance = self.disturbance.map_or("", |disturbance| disturbance.kind.name());
+        let restrictions = [
+            Restriction::new("learning_rate", given.learning_rate.is_some(), &Optimizer::has_learning_rate),
+            Restriction::new("schedule", given.schedule.is_some(), &Optimizer::has_learning_rate),
+            Restriction::new("momentum", given.momentum.is_some(), &|optimizer| optimizer == Optimizer::Sgd),
+            Restriction::new("batch_size", has_batches, &Optimizer::takes_batches),
+            Restriction::new(disturbance, self.disturbance.is_some(), &Optimizer::takes_batches),
+        ];
+        let Some(broken) = restrictions.iter().find(|restriction| restriction.is_broken_by(optimizer)) else {
+            return Ok(());
+        };
+        Err(Error::setting(format!("`{}` does not work with `optimizer` {optimizer}", broken.setting))
+            .with_help(format!("leave it out, or choose `optimizer` {}", broken.takers(Optimizer::ALL))))
+    }
+
+    fn check_declarations(&self) -> Result<()> {
+        for (position, declaration) in self.declarations.iter().enumerate() {
+            let name = &declaration.name;
+            let distance = self.options.distance.as_ref().filter(|distance| distance.formula.uses(name));
+            let is_in_activation = self.loss.formula().is_some_and(|formula| formula.uses(name));
+            let is_kernel_width = name == "sigma"
+                && !declaration.local
+                && matches!(declaration.start, DeclaredStart::All(width) if width > 0.0);
+            let fault = if self.declarations[..position].iter().any(|earlier| earlier.name == *name) {
+                "is declared twice"
+            } else if is_in_activation && declaration.local {
+                "is local, but `activation` can read only a shared `param`"
+            } else if is_in_activation && name == "b" && self.given.steepness.is_some() {
+                "takes the place of `steepness`; give one of them"
+            } else if distance.is_none() && !is_in_activation {
+                "is declared, but neither `distance` nor `activation` uses it"
+            } else if distance.is_some_and(|distance| distance.named.is_some()) && !is_kernel_width {
+                "belongs to a named distance, which takes only sigma=NUMBER, above 0"
+            } else {
+                continue;
+            };
+            return Err(Error::setting(format!("the parameter \"{name}\" {fault}")));
+        }
+        Ok(())
+    }
+
+    fn check_start(&self) -> Result<()> {
+        let (Some(earlier), given) = (self.earlier, self.given) else { return Ok(()) };
+        let inherits = self.inherited.is_some();
+        let settled = [
+            ("prototypes", given.prototypes.is_some()),
+            ("init", given.init.is_some()),
+            ("select", given.select.is_some()),
+            ("scale", given.scale.is_some_and(|scale| scale != Scale::None || earlier.preparation.scaling.is_some())),
+            ("transform", given.transform.is_some_and(|transform| transform != earlier.preparation.transform_choice())),
+            ("rank", inherits && given.rank.is_some_and(|rank| rank != earlier.network.sizes().rank)),
+            ("metric_per", inherits && given.metric_per.is_some()),
+            ("projection_activation", inherits && given.projection_activation.is_some()),
+        ];
+        if let Some((setting, _)) = settled.into_iter().find(|&(_, is_given)| is_given) {
+            return Err(no_effect(setting, "a fit that starts from a model, which settles it", "leave it out"));
+        }
+        match [self.kind, earlier.kind()].into_iter().find(|&kind| !inherits && properties(kind).has_layer) {
+            Some(layered) => Err(Error::setting(format!(
+                "{} cannot start from {}: the prototypes of {layered} lie behind its layer",
+                self.kind,
+                earlier.kind()
+            ))),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! The second stage of planning, which settles whatever depends on the rows.
+
+use std::collections::BTreeMap;
+
+use lvqkit_diff::graph::Shape;
+
+use super::checked::{CheckedSettings, RowSupply, loss_with};
+use super::choices::{Init, MetricPer};
+use super::defaults::{self, SteepnessRule, default_penalty};
+use super::record::settings_record;
+use super::settings::{BatchSize, PrototypeCounts};
+use super::steps::{DescentPlan, Learner, Steps};
+use crate::cost::GradientMethod;
+use crate::fit::summary::{Summary, by_class};
+use crate::loss::AnyLoss;
+use crate::metric::MatrixRank;
+use crate::model::Model;
+use crate::monitor::{Monitor, Notice};
+use crate::network::{Network, NetworkParts};
+use crate::parameters::{Block, Constant, DeclaredStart, MAX_PARAMETERS, Owner, Sizes};
+use crate::prepare::Subspace;
+use crate::support::error::{Error, Result};
+
+/// Where the first values of one block come from.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum BlockStart<'a> {
+    /// They are these values of the earlier model.
+    Inherited(&'a [f64]),
+    /// The prototypes are placed among the rows.
+    Placed(Init),
+    /// The user has declared them.
+    Declared(DeclaredStart),
+    /// The metric or the loss that owns the block knows them.
+    ByOwner,
+}
+
+/// Everything that the rest of a fit needs, with no choice left open.
+pub(crate) struct Plan<'a> {
+    /// It lacks only the constants that a named distance estimates once the start is known.
+    pub network: Network,
+    /// There is one for each block of the network.
+    pub starts: Vec<BlockStart<'a>>,
+    pub descent: DescentPlan,
+    /// The model that the fit starts from.
+    pub earlier: Option<&'a Model>,
+    /// The settings as the model's record keeps them.
+    pub record: BTreeMap<String, String>,
+    pub seed: u64,
+}
+
+impl<'a> Plan<'a> {
+    pub(in crate::fit) fn new(
+        settings: &CheckedSettings<'a>,
+        summary: &Summary,
+        monitor: &mut Monitor,
+    ) -> Result<Self> {
+        let sizes = settings.sizes(summary, monitor)?;
+        let network = settings.network(settings.final_loss(&sizes, summary)?, sizes)?;
+        let starts = network.layout.blocks().iter().map(|block| settings.start_of(block)).collect();
+        let descent = settings.descent(&network, summary.rows);
+        let record = settings_record(settings, &network, &descent);
+        Ok(Self { network, starts, descent, earlier: settings.earlier, record, seed: settings.given.seed_or_default() })
+    }
+}
+
+fn too_large() -> Error {
+    Error::setting(format!("the model would be past the limit of {MAX_PARAMETERS} numbers"))
+        .with_help("choose a low `rank`, fewer `prototypes` or smaller parameters")
+}
+
+impl<'a> CheckedSettings<'a> {
+    fn is_first_batch(&self) -> bool {
+        matches!(self.supply, RowSupply::FirstBatch { .. })
+    }
+
+    fn sizes(&self, summary: &Summary, monitor: &mut Monitor) -> Result<Sizes> {
+        if let Some(inherited) = self.inherited {
+            return Ok(inherited.sizes().clone());
+        }
+        let prototype_classes = match self.earlier {
+            Some(earlier) => earlier.prototype_classes().to_vec(),
+            None => self.prototype_classes(summary, monitor)?,
+        };
+        let prototype_metrics = match self.given.metric_per.unwrap_or(MetricPer::Prototype) {
+            _ if !self.kind.member().is_local => vec![0; prototype_classes.len()],
+            MetricPer::Prototype => (0..prototype_classes.len()).collect(),
+            MetricPer::Class => prototype_classes.clone(),
+        };
+        Ok(Sizes {
+            features: summary.features.len(),
+            rank: self.rank(summary, monitor)?,
+            classes: summary.classes().len(),
+            prototype_classes,
+            metrics: prototype_metrics.iter().max().map_or(1, |last| last + 1),
+            prototype_metrics,
+        })
+    }
+
+    fn prototype_classes(&self, summary: &Summary, monitor: &mut Monitor) -> Result<Vec<usize>> {
+        let classes = summary.classes();
+        let mut counts = match &self.given.prototypes {
+            None => vec![1; classes.len()],
+            Some(PrototypeCounts::Each(count)) => vec![*count; classes.len()],
+            Some(PrototypeCounts::ByClass(counts)) => by_class("prototypes", counts, classes, 1, monitor)?,
+        };
+        let mut short_classes = Vec::new();
+        for ((count, &rows), class) in counts.iter_mut().zip(&summary.class_rows).zip(classes) {
+            if rows < *count && !self.is_first_batch() {
+                *count = rows;
+                short_classes.push(class.clone());
+            }
+        }
+        if !short_classes.is_empty() {
+            monitor.notice(Notice::FewerRowsThanPrototypes { classes: short_classes });
+        }
+        if counts.iter().fold(0, |total, &count| count.saturating_add(total)) > MAX_PARAMETERS {
+            return Err(too_large());
+        }
+        Ok(counts.iter().enumerate().flat_map(|(class, &count)| std::iter::repeat_n(class, count)).collect())
+    }
+
+    fn rank(&self, summary: &Summary, monitor: &mut Monitor) -> Result<usize> {
+        let features = summary.features.len();
+        let dimension = summary.subspace.as_ref().map_or(features, Subspace::dimension);
+        let given = self.given.rank.unwrap_or(dimension);
+        match self.metric.rank {
+            MatrixRank::NoMatrix => Ok(0),
+            MatrixRank::Unlimited => Ok(given),
+            MatrixRank::WithinSubspace if given > features => {
+                Err(Error::setting(format!("`rank` is {given}, but there are only {features} features")))
+            }
+            MatrixRank::WithinSubspace => {
+                if given > dimension {
+                    monitor.notice(Notice::RankLowered { given, dimension });
+                }
+                Ok(given.min(dimension))
+            }
+        }
+    }
+
+    fn final_loss(&self, sizes: &Sizes, summary: &Summary) -> Result<AnyLoss> {
+        if !self.steepness_follows_rows() {
+            return Ok(self.loss.clone());
+        }
+        let rule = SteepnessRule::new(self.kind.member().is_local, sizes.prototypes() as f64 / sizes.classes as f64);
+        let rows = if self.is_first_batch() { defaults::STREAM_ROWS } else { summary.distinct_rows };
+        loss_with(Some(rule.steepness(rows)), self.given, self.inherited)
+    }
+
+    /// The formulas get the declared parameters, and then those of the inherited network that they still read.
+    fn network(&self, loss: AnyLoss, sizes: Sizes) -> Result<Network> {
+        let prototype_width = if self.metric.has_layer { sizes.rank } else { sizes.features };
+        let (kind, options) = (self.kind, self.options.clone());
+        let mut parts = NetworkParts { kind, options, loss, sizes, formula_blocks: Vec::new(), constants: Vec::new() };
+        for declaration in &self.declarations {
+            match declaration.start {
+                DeclaredStart::All(value) if parts.is_constant(&declaration.name) => {
+                    parts.constants.push(Constant {
+                        name: declaration.name.clone(),
+                        shape: Shape::Scalar,
+                        values: vec![value],
+                    });
+                }
+                _ => parts.formula_blocks.push(declaration.block(prototype_width)),
+            }
+        }
+        if let Some(inherited) = self.inherited {
+            for block in inherited.layout.blocks_of(Owner::Formula) {
+                if self.declared(&block.name).is_none() && parts.reads(&block.name) && !parts.is_constant(&block.name) {
+                    parts.formula_blocks.push(block.clone());
+                }
+            }
+            for constant in &inherited.layout.constants {
+                if self.declared(&constant.name).is_none() && parts.is_constant(&constant.name) {
+                    parts.constants.push(constant.clone());
+                }
+            }
+        }
+        let network = Network::from(parts);
+        if network.layout.size() > MAX_PARAMETERS { Err(too_large()) } else { Ok(network) }
+    }
+
+    fn declared(&self, name: &str) -> Option<DeclaredStart> {
+        self.declarations.iter().find(|declaration| declaration.name == name).map(|declaration| declaration.start)
+    }
+
+    fn start_of(&self, block: &Block) -> BlockStart<'a> {
+        // A model of another kind hands down its prototypes only.
+        let donor = self.earlier.filter(|_| self.inherited.is_some() || block.owner == Owner::Prototypes);
+        let inherited = donor.and_then(|model| {
+            let same_block = model.network.layout.find(block.owner, &block.name)?;
+            Some(BlockStart::Inherited(&model.parameters[same_block.range.clone()]))
+        });
+        let declared = self.declared(&block.name).map(BlockStart::Declared);
+        match block.owner {
+            Owner::Prototypes => inherited.unwrap_or(BlockStart::Placed(self.given.init.unwrap_or(defaults::INIT))),
+            Owner::Formula => declared.or(inherited).unwrap_or(BlockStart::ByOwner),
+            Owner::Metric | Owner::Loss => inherited.unwrap_or(BlockStart::ByOwner),
+        }
+    }
+
+    fn batch_rows(&self, rows: usize) -> usize {
+        let Learner::Gradient { optimizer, .. } = self.learner else { return 1 };
+        if !optimizer.takes_batches() || matches!(self.supply, RowSupply::OnCluster) {
+            return rows;
+        }
+        match self.given.batch_size {
+            Some(BatchSize::All) => rows,
+            Some(BatchSize::Rows(size)) => size.min(rows),
+            None => defaults::batch_rows(rows, self.disturbance.is_some()).min(rows),
+        }
+    }
+
+    fn descent(&self, network: &Network, rows: usize) -> DescentPlan {
+        let given = self.given;
+        let usual = defaults::steps(self.learner, network, rows, self.batch_rows(rows), self.disturbance.is_some());
+        DescentPlan {
+            learner: self.learner,
+            steps: Steps {
+                epochs: given.epochs.unwrap_or(usual.epochs),
+                batch_rows: usual.batch_rows,
+                rate: given.learning_rate.unwrap_or(usual.rate),
+                schedule: given.schedule.unwrap_or(usual.schedule),
+            },
+            gradient: given.gradient.unwrap_or(GradientMethod::quickest(network)),
+            penalty: given.penalty.unwrap_or(default_penalty(network)),
+            disturbance: self.disturbance,
+            patience: given.patience.unwrap_or(defaults::PATIENCE),
+            // Kohonen's rules descend no cost, and can run away at any rate where the classes overlap.
+            forgives_divergence: self.learner.optimizer().is_none() && given.learning_rate.is_none(),
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! The settings, as the user gave them. Only this folder can read them.
+
+use std::fmt::Display;
+
+use super::choices::{Init, MetricPer, Optimizer, Schedule};
+use crate::cost::GradientMethod;
+use crate::fit::summary::ClassWeights;
+use crate::loss::Cost;
+use crate::metric::LayerActivation;
+use crate::model::Model;
+use crate::network::ModelKind;
+use crate::prepare::{Scale, Transform};
+use crate::support::float::Precision;
+
+/// How many rows make one step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum BatchSize {
+    /// All of them.
+    All,
+    /// This many.
+    Rows(usize),
+}
+
+impl From<usize> for BatchSize {
+    fn from(rows: usize) -> Self {
+        Self::Rows(rows)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum PrototypeCounts {
+    Each(usize),
+    ByClass(Vec<(String, usize)>),
+}
+
+/// A declaration of a formula's parameter, as it was written.
+#[derive(Clone, Debug)]
+pub(super) struct ParamText {
+    pub text: String,
+    pub is_local: bool,
+}
+
+/// Declares the settings that are one value each, with their setters.
+macro_rules! settings {
+    ($(#[$doc:meta])* { $($other:ident: $other_type:ty,)* } $($(#[$setter_doc:meta])* $name:ident: $type:ty,)*) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, Default)]
+        #[must_use]
+        pub struct Lvq {
+            $(pub(super) $other: $other_type,)*
+            $(pub(super) $name: Option<$type>,)*
+        }
+
+        impl Lvq {
+            $($(#[$setter_doc])* pub fn $name(mut self, $name: $type) -> Self {
+                self.$name = Some($name);
+                self
+            })*
+        }
+    };
+}
+
+settings! {
+    /// The settings of a fit. They are checked when it starts, and one that has no effect on the
+    /// chosen model is an error.
+    ///
+    /// By default: `gmlvq` with one prototype for each class on z-scored features, a sigmoid,
+    /// a small penalty, and at most 150 steps of L-BFGS.
+    {
+        prototypes: Option<PrototypeCounts>,
+        class_weight: Option<ClassWeights>,
+        activation: Option<String>,
+        distance: Option<String>,
+        params: Vec<ParamText>,
+        batch_size: Option<BatchSize>,
+        start: Option<Box<Model>>,
+    }
+    /// The member of the family. Default: `gmlvq`, or `glvq` if there is a distance.
+    model: ModelKind,
+    /// The rows of Ω. Default, and at most: the dimension that the training rows span.
+    rank: usize,
+    /// The weight a of −(a / 2r) ln det(r ΩΩᵀ), which keeps a matrix from collapsing. The default
+    /// grows with the rank r: it is r / 320, rounded to two decimals and kept between 0.01 and 0.05.
+    penalty: f64,
+    /// What has its own metric in a local model. Default: each prototype.
+    metric_per: MetricPer,
+    /// What is minimised. Default: the margin cost.
+    cost: Cost,
+    /// The activation's b. Default 10; for the sigmoid of a matrix model, from 4 on a small table to 25 on a large one.
+    steepness: f64,
+    /// The g of `mln`. Default: the identity.
+    projection_activation: LayerActivation,
+    /// The function that `mln` applies to each distance. Default: the identity.
+    response_activation: LayerActivation,
+    /// Default: by hand where that exists, else reverse mode.
+    gradient: GradientMethod,
+    /// Default: L-BFGS, or Adam if the metric is disturbed.
+    optimizer: Optimizer,
+    /// The most passes over the rows, or steps of a full-batch optimizer. 0 gives the start.
+    epochs: usize,
+    /// The rate at the start. The default depends on the optimizer.
+    learning_rate: f64,
+    /// How the rate falls. Default: not at all, but linearly for Kohonen's rules.
+    schedule: Schedule,
+    /// The share of the last step that `sgd` takes again. Default 0.
+    momentum: f64,
+    /// The window v of `lvq2.1` and `lvq3`. Default 0.3.
+    window: f64,
+    /// The share ε of the rate at which `lvq3` attracts two right prototypes. Default 0.1.
+    epsilon: f64,
+    /// Where the prototypes start. Default: k-means.
+    init: Init,
+    /// Default: z-scores.
+    scale: Scale,
+    /// Applied before the scaling. Default: none.
+    transform: Transform,
+    /// The share of rows held out. Training keeps the epoch at which their cost is lowest.
+    validation: f64,
+    /// The epochs without a lower held-out cost after which training stops. Default 20.
+    patience: usize,
+    /// The chance that an entry of the metric is 0 in a training step.
+    dropconnect: f64,
+    /// The chance that an input is left out of a training step.
+    dropout: f64,
+    /// Whether inner cross-validation chooses what is left open among the transform, `gmlvq` or
+    /// `lgmlvq`, the prototypes, the steepness and the penalty. Among equals it takes the simpler.
+    tune: bool,
+    /// Keeps this many of the most relevant features, and fits again. The model then has only those,
+    /// unless `snv` needs them all.
+    select: usize,
+    /// Fixes every result. Default 0.
+    seed: u64,
+    /// Changes no result. Default, and for 0: one for each core.
+    threads: usize,
+    /// Default: `f64`.
+    precision: Precision,
+}
+
+macro_rules! constructors {
+    ($($name:ident = $kind:ident),*) => {
+        $(#[doc = concat!("The settings for [`ModelKind::", stringify!($kind), "`].")]
+        pub fn $name() -> Self {
+            Self::default().model(ModelKind::$kind)
+        })*
+    };
+}
+
+impl Lvq {
+    constructors!(glvq = Glvq, grlvq = Grlvq, lgrlvq = Lgrlvq, gmlvq = Gmlvq, lgmlvq = Lgmlvq, mln = Mln);
+
+    /// This many prototypes for each class, or as many as it has rows. Default 1.
+    pub fn prototypes_per_class(mut self, count: usize) -> Self {
+        self.prototypes = Some(PrototypeCounts::Each(count));
+        self
+    }
+
+    /// A count for each named class, and 1 for the others.
+    pub fn prototypes_by_class(mut self, counts: impl IntoIterator<Item = (impl Display, usize)>) -> Self {
+        self.prototypes = Some(PrototypeCounts::ByClass(
+            counts.into_iter().map(|(class, count)| (class.to_string(), count)).collect(),
+        ));
+        self
+    }
+
+    /// Gives every class the same total weight.
+    pub fn balanced(mut self) -> Self {
+        self.class_weight = Some(ClassWeights::Balanced);
+        self
+    }
+
+    /// A weight for each named class, and 1 for the others.
+    pub fn class_weight(mut self, weights: impl IntoIterator<Item = (impl Display, f64)>) -> Self {
+        self.class_weight = Some(ClassWeights::ByClass(
+            weights.into_iter().map(|(class, weight)| (class.to_string(), weight)).collect(),
+        ));
+        self
+    }
+
+    /// φ: an [`Activation`](crate::Activation), or a formula in `mu` and the steepness `b`. Default: the sigmoid.
+    pub fn activation(mut self, activation: impl Display) -> Self {
+        self.activation = Some(activation.to_string());
+        self
+    }
+
+    /// For `glvq` and `mln`: a [formula](lvqkit_diff::Formula) in `x` and `w`, or one of
+    /// `squared-euclidean`, `euclidean`, `manhattan`, `cosine`, `mahalanobis` and `kernel`.
+    pub fn distance(mut self, distance: impl Into<String>) -> Self {
+        self.distance = Some(distance.into());
+        self
+    }
+
+    /// Declares a learned parameter of the formulas with its start: `p=1.5`, `a[n]=1` or `P[2,n]=random`.
+    pub fn param(mut self, declaration: impl Into<String>) -> Self {
+        self.params.push(ParamText { text: declaration.into(), is_local: false });
+        self
+    }
+
+    /// The same, with a value for each prototype.
+    pub fn local_param(mut self, declaration: impl Into<String>) -> Self {
+        self.params.push(ParamText { text: declaration.into(), is_local: true });
+        self
+    }
+
+    /// The rows in a step of `sgd`, `adam`, `adadelta` or `vsgd`. Default: a 128th of the rows, but at
+    /// least 32 (256 if the metric is disturbed) and at most 512.
+    pub fn batch_size(mut self, size: impl Into<BatchSize>) -> Self {
+        self.batch_size = Some(size.into());
+        self
+    }
+
+    /// Starts from a model, with its classes, prototypes and scaling. If the kind of model stays the
+    /// same, its metric, distance and cost carry over too.
+    pub fn init_from(mut self, model: &Model) -> Self {
+        self.start = Some(Box::new(model.clone()));
+        self
+    }
+}

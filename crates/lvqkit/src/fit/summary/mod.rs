@@ -1,0 +1,172 @@
+//! The first step of a fit: what it must know of the rows before it can plan and start.
+//!
+//! Each file here holds some questions to the shards, with the way to merge their answers.
+
+mod census;
+mod classes;
+mod sample;
+mod statistics;
+mod subspace;
+
+pub(super) use census::{CountClasses, FindDistinctRows};
+pub(crate) use classes::ClassWeights;
+pub(super) use classes::{ClassSource, by_class};
+pub(super) use sample::TakeSample;
+pub(super) use statistics::{FindMoments, FindSmallestPositive, SampleColumns};
+pub(super) use subspace::{FindCovariance, SubspaceUse, covariance};
+
+use super::shards::{PreparedShards, RawShards, RowRecipe, Weighting};
+use crate::monitor::Monitor;
+use crate::prepare::{AnySamples, Moments, Preparation, Scale, Statistics, Subspace, Transform};
+use crate::support::error::{Error, Result};
+use crate::support::float::{Precision, dot};
+use statistics::ShardStatistics;
+
+/// Where the preparation of the rows comes from.
+pub(super) enum PreparationSource<'a> {
+    Learned {
+        transform: Transform,
+        scale: Scale,
+    },
+    /// It is that of the model which the fit starts from.
+    Inherited(&'a Preparation),
+}
+
+/// What is to be found out, and how the rows are to be prepared.
+pub(super) struct SummaryPlan<'a> {
+    pub features: Vec<String>,
+    pub classes: ClassSource<'a>,
+    pub class_weights: &'a ClassWeights,
+    /// The share of the rows to hold out, if any.
+    pub held_out_share: Option<f64>,
+    pub preparation: PreparationSource<'a>,
+    /// Whether a missing cell becomes the feature's mean.
+    pub fills_gaps: bool,
+    /// Whether the rows' mean is subtracted from them, which only a shift-invariant metric allows.
+    pub centres_rows: bool,
+    /// Whether it is an error if every feature is constant.
+    pub needs_variation: bool,
+    pub subspace: SubspaceUse,
+    /// The distinct rows are counted up to this many.
+    pub distinct_rows_limit: usize,
+    /// How many rows of each class the start would like to see, at the least.
+    pub sample_rows_per_class: usize,
+    pub precision: Precision,
+    pub seed: u64,
+}
+
+/// What is known of the training rows. Unless it says otherwise, it is about the prepared and centred rows.
+pub(super) struct Summary {
+    pub features: Vec<String>,
+    /// How the rows were prepared. It includes the classes.
+    pub recipe: RowRecipe,
+    pub rows: usize,
+    pub distinct_rows: usize,
+    pub class_rows: Vec<usize>,
+    /// The rows of each class, or their total weight if that is more.
+    pub class_sizes: Vec<f64>,
+    pub moments: Moments,
+    /// All the rows if they are in memory, and otherwise a weighted sample of each class.
+    pub sample: AnySamples,
+    pub subspace: Option<Subspace>,
+}
+
+impl Summary {
+    pub fn classes(&self) -> &[String] {
+        &self.recipe.weighting.classes
+    }
+
+    /// The root mean square of the deviations of the features that vary, or 1 if none does.
+    pub fn typical_spread(&self) -> f64 {
+        let deviations = varying_deviations(&self.moments);
+        let spread = (dot(&deviations, &deviations) / deviations.len() as f64).sqrt();
+        if spread > 0.0 { spread } else { 1.0 }
+    }
+
+    /// No row is farther from the origin than this.
+    pub fn radius(&self) -> f64 {
+        let Moments { low, high, .. } = &self.moments;
+        low.iter().zip(high).map(|(low, high)| (low * low).max(high * high)).sum::<f64>().sqrt()
+    }
+}
+
+fn varying_deviations(moments: &Moments) -> Vec<f64> {
+    moments.deviation.iter().copied().filter(|&deviation| deviation > 0.0).collect()
+}
+
+/// Learns all that the plan asks for, and prepares the rows.
+pub(super) fn summarise(
+    plan: SummaryPlan,
+    shards: &mut RawShards,
+    monitor: &mut Monitor,
+) -> Result<(Summary, PreparedShards)> {
+    let classes = classes::count(&plan, shards, monitor)?;
+    let rows = classes.rows.iter().sum();
+    let (preparation, mut moments) = fit_preparation(&plan, shards, &classes.weighting, rows)?;
+    check_variation(&plan, &moments)?;
+    let centre = if plan.centres_rows { moments.mean.clone() } else { vec![0.0; plan.features.len()] };
+    moments.subtract(&centre);
+
+    let recipe = RowRecipe { weighting: classes.weighting, preparation, centre, precision: plan.precision };
+    let prepared = shards.prepare(&recipe)?;
+    let mut summary = Summary {
+        sample: sample::take(&plan, &prepared, &classes.rows)?,
+        distinct_rows: shards.ask(&FindDistinctRows { limit: plan.distinct_rows_limit })?.count(),
+        features: plan.features,
+        recipe,
+        rows,
+        class_rows: classes.rows,
+        class_sizes: classes.sizes,
+        moments,
+        subspace: None,
+    };
+    summary.subspace = subspace::find(plan.subspace, &summary, &prepared, plan.seed)?;
+    Ok((summary, prepared))
+}
+
+/// The preparation, and the moments of the rows after it.
+fn fit_preparation(
+    plan: &SummaryPlan,
+    shards: &RawShards,
+    weighting: &Weighting,
+    rows: usize,
+) -> Result<(Preparation, Moments)> {
+    let after = |preparation: &Preparation, weighting: &Weighting| {
+        ShardStatistics::new(shards, rows, plan.features.len(), preparation.clone(), weighting.clone())
+    };
+    let (mut preparation, moments) = match plan.preparation {
+        PreparationSource::Inherited(preparation) => (preparation.clone(), after(preparation, weighting).moments()?),
+        PreparationSource::Learned { transform, scale } => {
+            // A transform describes the measurements themselves, so the class weights have no say in it.
+            let mut raw = after(&Preparation::default(), &Weighting::equal(&weighting.classes));
+            let unscaled = Preparation::fit_transform(transform, &mut raw)?;
+            let mut transformed = after(&unscaled, weighting);
+            let preparation = unscaled.fit_scaling(scale, &mut transformed)?;
+            // The moments of the scaled rows follow from those before the scaling, without another pass.
+            let mut moments = transformed.moments()?;
+            preparation.scaling.iter().for_each(|scaling| moments.rescale(scaling));
+            (preparation, moments)
+        }
+    };
+    if plan.fills_gaps && preparation.fill.is_none() {
+        preparation.fill = Some(moments.mean.clone());
+    }
+    Ok((preparation, moments))
+}
+
+fn check_variation(plan: &SummaryPlan, moments: &Moments) -> Result<()> {
+    let deviations = varying_deviations(moments);
+    if deviations.is_empty() && plan.needs_variation {
+        return Err(Error::data("every feature is constant, so nothing tells the classes apart"));
+    }
+    // The square of a smaller deviation would underflow.
+    let smallest = match plan.precision {
+        Precision::F32 => 1e-15,
+        Precision::F64 => 1e-140,
+    };
+    if !deviations.is_empty() && deviations.iter().all(|&deviation| deviation < smallest) {
+        return Err(Error::data("the features vary too little for their distances to be computed")
+            .with_help("scale them, with `scale` zscore"));
+    }
+    Ok(())
+}

@@ -1,0 +1,150 @@
+//! The statistics that preparation steps learn from, as questions to the shards.
+
+use serde::{Deserialize, Serialize};
+
+use crate::fit::shards::{Merge, Question, RawShards, Shard, Weighting};
+use crate::prepare::{ColumnSample, Moments, Preparation, Statistics};
+use crate::support::error::Result;
+
+/// The steps that the rows have been through, and their weights.
+#[derive(Clone, Serialize, Deserialize)]
+struct Stage {
+    preparation: Preparation,
+    weighting: Weighting,
+}
+
+impl Stage {
+    /// Hands every `step`th training row to `visit`, with its weight.
+    fn for_each_row(&self, shard: &Shard, step: usize, mut visit: impl FnMut(&[f64], f64)) -> Result<()> {
+        let label_of = self.weighting.labels_of(shard.data);
+        let mut values = vec![0.0; shard.features.len()];
+        for row in shard.training.iter().step_by(step).map(|&row| row as usize) {
+            self.preparation.read(shard.data.rows, row, &mut values, shard.features)?;
+            visit(&values, label_of(row).weight);
+        }
+        Ok(())
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct FindMoments(Stage);
+
+impl Question<Shard<'_, '_>> for FindMoments {
+    const NAME: &'static str = "moments";
+    type Answer = Moments;
+
+    fn answer(&self, shard: &Shard) -> Result<Moments> {
+        let Stage { preparation, weighting } = &self.0;
+        let label_of = weighting.labels_of(shard.data);
+        Moments::of(
+            shard.training.len(),
+            shard.features.len(),
+            &shard.threads,
+            #[inline(always)]
+            |at, values| {
+                let row = shard.training[at] as usize;
+                shard.data.rows.read(row, values);
+                preparation.apply(values, shard.features).map_err(|error| error.at_row(row))?;
+                Ok(label_of(row).weight)
+            },
+        )
+    }
+}
+
+impl Merge for Moments {
+    fn merge(&mut self, later: Self) {
+        Moments::merge(self, &later);
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SampleColumns {
+    stage: Stage,
+    /// Every shard takes its rows at the same distance, so that the merged sample is even.
+    row_step: usize,
+}
+
+impl Question<Shard<'_, '_>> for SampleColumns {
+    const NAME: &'static str = "columns";
+    type Answer = ColumnSample;
+
+    fn answer(&self, shard: &Shard) -> Result<ColumnSample> {
+        let mut columns = ColumnSample::new(shard.features.len());
+        self.stage.for_each_row(shard, self.row_step, |values, weight| columns.add_row(values, weight))?;
+        Ok(columns)
+    }
+}
+
+impl Merge for ColumnSample {
+    fn merge(&mut self, later: Self) {
+        ColumnSample::merge(self, later);
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct FindSmallestPositive(Stage);
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SmallestPositive(Vec<f64>);
+
+impl SmallestPositive {
+    fn include(&mut self, values: &[f64]) {
+        for (smallest, &value) in self.0.iter_mut().zip(values).filter(|(_, value)| **value > 0.0) {
+            *smallest = smallest.min(value);
+        }
+    }
+}
+
+impl Question<Shard<'_, '_>> for FindSmallestPositive {
+    const NAME: &'static str = "smallest positive";
+    type Answer = SmallestPositive;
+
+    fn answer(&self, shard: &Shard) -> Result<SmallestPositive> {
+        let mut smallest = SmallestPositive(vec![f64::INFINITY; shard.features.len()]);
+        self.0.for_each_row(shard, 1, |values, _| smallest.include(values))?;
+        Ok(smallest)
+    }
+}
+
+impl Merge for SmallestPositive {
+    fn merge(&mut self, later: Self) {
+        self.include(&later.0);
+    }
+}
+
+/// The training rows of all the shards, at one stage of their preparation.
+pub(super) struct ShardStatistics<'s, 'a, 'rows> {
+    shards: &'s RawShards<'a, 'rows>,
+    stage: Stage,
+    row_step: usize,
+    /// They are kept, since both a scaling and the summary may ask for them.
+    moments: Option<Moments>,
+}
+
+impl<'s, 'a, 'rows> ShardStatistics<'s, 'a, 'rows> {
+    pub fn new(
+        shards: &'s RawShards<'a, 'rows>,
+        rows: usize,
+        features: usize,
+        preparation: Preparation,
+        weighting: Weighting,
+    ) -> Self {
+        let row_step = ColumnSample::row_step(rows, features);
+        Self { shards, stage: Stage { preparation, weighting }, row_step, moments: None }
+    }
+}
+
+impl Statistics for ShardStatistics<'_, '_, '_> {
+    fn moments(&mut self) -> Result<Moments> {
+        let moments = self.moments.take().map_or_else(|| self.shards.ask(&FindMoments(self.stage.clone())), Ok)?;
+        Ok(self.moments.insert(moments).clone())
+    }
+
+    fn columns(&mut self) -> Result<ColumnSample> {
+        self.shards.ask(&SampleColumns { stage: self.stage.clone(), row_step: self.row_step })
+    }
+
+    fn smallest_positive(&mut self) -> Result<Vec<f64>> {
+        Ok(self.shards.ask(&FindSmallestPositive(self.stage.clone()))?.0)
+    }
+}

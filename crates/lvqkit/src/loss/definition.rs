@@ -1,0 +1,122 @@
+//! What every loss provides.
+
+use lvqkit_diff::Formula;
+use lvqkit_diff::graph::{Graph, Node};
+
+use crate::metric::LayerActivation;
+use crate::parameters::{Block, Operands, Parameters};
+use crate::support::error::Result;
+use crate::support::float::Float;
+use crate::support::keys::{KeyReader, KeyWriter};
+
+/// The prototypes that have a say in a row's cost. Each fills one slot, and their choice is never differentiated.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Contenders {
+    /// Slot 0 holds the nearest prototype of the row's class, and slot 1 the nearest of any other.
+    RightAndRival,
+    /// Slot k holds prototype k.
+    All,
+}
+
+/// How the prototypes of a class make its probability. Each prototype has the score e^(−d/τ).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pooling {
+    /// The class has the score of its nearest prototype, so the nearest of all decides.
+    Nearest,
+    /// The class has the sum of its prototypes' scores, and the largest sum decides.
+    Sum,
+}
+
+/// The settings of a loss, as the user gave them.
+#[derive(Clone, Copy)]
+pub(crate) struct LossOptions<'a> {
+    pub activation: Option<&'a str>,
+    pub steepness: Option<f64>,
+    /// The loss of the model that the fit starts from, if that carries over.
+    pub inherited: Option<&'a dyn Loss>,
+}
+
+/// The nodes that one row's cost is built from.
+pub(crate) struct LossOperands<'a> {
+    /// The distance of each slot, after the response activation.
+    pub responses: Vec<Node>,
+    pub parameters: Operands<'a>,
+    /// For each slot, 1 if its prototype has the row's class. This and the rest have values only under [`Contenders::All`].
+    pub is_right: Vec<Node>,
+    /// The response of the nearest prototype. It is a constant, which can keep exponentials in range.
+    pub nearest: Node,
+    /// The same for the nearest prototype of the row's class.
+    pub nearest_right: Node,
+}
+
+/// The contenders of a block of rows.
+#[derive(Debug, Default)]
+pub(crate) struct Winners<T> {
+    /// For each slot, every row's prototype.
+    pub indices: Vec<Vec<u32>>,
+    /// For each slot, every row's distance to that prototype.
+    pub distances: Vec<Vec<T>>,
+    /// Under [`Contenders::All`], each row's distance to its nearest prototype.
+    pub nearest: Vec<T>,
+    /// Under [`Contenders::All`], each row's distance to the nearest prototype of its class.
+    pub nearest_right: Vec<T>,
+}
+
+/// What a hand-written loss needs to know of a block of rows, beside their contenders.
+pub(crate) struct LossBlock<'a, T> {
+    pub parameters: Parameters<'a, T>,
+    pub response: LayerActivation,
+    pub labels: &'a [u32],
+    pub weights: &'a [T],
+    /// Memory that it may use as it likes.
+    pub buffer: &'a mut Vec<T>,
+}
+
+/// What one row costs, given its distances.
+pub(crate) trait Loss {
+    /// An option that would have no effect on it is an error.
+    fn new(options: LossOptions) -> Result<Self>
+    where
+        Self: Sized;
+
+    /// Reads what [`write`](Self::write) has stored. A model that did not descend its cost may leave the options out.
+    fn read(keys: &mut KeyReader, was_descended: bool) -> Result<Self>
+    where
+        Self: Sized;
+
+    /// Stores its options in a model file. Its blocks are stored with all the others.
+    fn write(&self, keys: &mut KeyWriter);
+
+    fn contenders(&self) -> Contenders;
+
+    fn pooling(&self) -> Pooling;
+
+    /// Its learned numbers. They start at 1, except that a block named `temperature` starts at the τ that suits the rows.
+    fn blocks(&self) -> Vec<Block>;
+
+    /// Adds one row's cost to the graph.
+    fn node(&self, graph: &mut Graph, operands: &LossOperands) -> Result<Node>;
+
+    /// The name or formula of its activation φ and its steepness, if it has them.
+    fn activation(&self) -> Option<(&str, f64)> {
+        None
+    }
+
+    /// The formula that the user has written for it, if any. It may read the declared parameters.
+    fn formula(&self) -> Option<&Formula> {
+        None
+    }
+
+    fn has_hand_gradient(&self) -> bool {
+        false
+    }
+
+    /// Returns the block's weighted cost, and replaces each of the winners' distances by the
+    /// derivative of that cost in it. The gradient of its own blocks is added to `own_gradient`.
+    fn differentiate<T: Float>(&self, _: LossBlock<T>, _: &mut Winners<T>, _own_gradient: &mut [f64]) -> f64
+    where
+        Self: Sized,
+    {
+        unreachable!("this loss has no hand-written gradient")
+    }
+}

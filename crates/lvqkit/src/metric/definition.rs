@@ -1,0 +1,179 @@
+//! What every metric provides.
+
+use lvqkit_diff::graph::{Graph, Node};
+use ndarray::Array2;
+
+use super::graph::{Slots, search_graph};
+use super::graph_distances::GraphDistances;
+use super::kernels::Distances;
+use crate::parameters::{Block, Layout, Operands, Parameters, Sizes};
+use crate::prepare::{AnySamples, Operation, Subspace};
+use crate::support::error::{Error, Result};
+use crate::support::float::Float;
+
+/// What the rest of the library needs to know of a metric. There are no defaults, so that a new
+/// metric has to answer each question.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Properties {
+    /// The settings among the [`MetricOptions`](super::MetricOptions) that it takes.
+    pub options: &'static [&'static str],
+    pub rank: MatrixRank,
+    /// Whether the rows pass through a layer, behind which the prototypes lie. Gaps are then filled beforehand.
+    pub has_layer: bool,
+    /// Whether the distance is (x − w)ᵀ Λ (x − w), behind a linear layer or without one. An explanation then has a certificate.
+    pub is_quadratic: bool,
+    /// Whether its [`Distances`] offer a hand-written gradient.
+    pub has_hand_gradient: bool,
+    pub disturbed: Disturbed,
+}
+
+impl Properties {
+    /// Whether moving rows and prototypes alike is known to change nothing. They are then measured
+    /// from a common centre, which keeps the digits of values that are far from the origin.
+    pub fn is_shift_invariant(&self) -> bool {
+        self.is_quadratic && !self.has_layer
+    }
+
+    /// Whether it learns how much each feature counts.
+    pub fn weighs_features(&self) -> bool {
+        matches!(self.disturbed, Disturbed::Weights { .. })
+    }
+}
+
+/// What the setting `rank` means for a metric.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum MatrixRank {
+    NoMatrix,
+    /// Its matrix is learned inside the subspace of the training rows, so the rank is at most that dimension.
+    WithinSubspace,
+    /// Its matrix may have any number of rows, and has as many as the subspace has dimensions by default.
+    Unlimited,
+}
+
+/// What DropConnect and the other disturbances act on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Disturbed {
+    /// The feature weights. An entry is multiplied by the disturbance's factor to this power.
+    Weights { power: i32 },
+    /// The features themselves, of rows and prototypes alike.
+    Features,
+    /// The same, but a dropped feature becomes a gap. Zero on both sides could leave the domain of a formula such as (x − w)² / (x + w).
+    FeaturesAsGaps,
+}
+
+/// What a metric may use of the training rows when it starts.
+pub(crate) struct StartingRows<'a> {
+    /// Each feature's standard deviation.
+    pub deviation: &'a [f64],
+    pub subspace: Option<&'a Subspace>,
+    /// All the rows if they are in memory, and otherwise a sample of them.
+    pub sample: &'a AnySamples,
+    pub seed: u64,
+}
+
+impl StartingRows<'_> {
+    /// See [`Subspace::leading_axes`]. Only a metric that has a matrix may ask for them.
+    pub fn leading_axes(&self, count: usize) -> Result<Vec<f64>> {
+        self.subspace.ok_or_else(|| Error::data("the rows span no subspace to start from"))?.leading_axes(count)
+    }
+}
+
+/// A distance in the terms that an exporter knows, with δ = x − w.
+#[derive(Clone, Debug)]
+pub enum DistanceForm {
+    /// ‖δ‖².
+    SquaredEuclidean,
+    /// Σ λ δ², with one row of weights λ for each prototype.
+    Weighted(Array2<f64>),
+    /// ‖M δ‖², with one matrix for all the prototypes or one for each.
+    Projected(Vec<Array2<f64>>),
+    /// ‖δ‖.
+    Euclidean,
+    /// Σ |δ|.
+    Manhattan,
+    /// 1 less the cosine of the angle between x and w.
+    Cosine,
+    /// 2 − 2 exp(−‖δ‖² / 2σ²).
+    Gaussian {
+        /// The width σ.
+        sigma: f64,
+    },
+}
+
+/// A way to measure from a row to a prototype. Every optional method has a default that is slower
+/// or that refuses, but is never wrong.
+pub(crate) trait Metric {
+    fn properties(&self) -> Properties;
+
+    /// Its learned numbers, with those that weigh the features first. The model file stores each block under its name.
+    fn blocks(&self, sizes: &Sizes) -> Vec<Block>;
+
+    /// Writes the starting values of its blocks into the flat vector.
+    fn start(&self, layout: &Layout, rows: &StartingRows, parameters: &mut [f64]) -> Result<()>;
+
+    /// Adds the distance from `operands.x` to `operands.w` to the graph. All the derived gradients,
+    /// the traces and the explanations follow from this.
+    fn distance_node(&self, graph: &mut Graph, operands: &Operands, slots: Slots) -> Result<Node>;
+
+    /// The relevance of each feature, for one copy of the metric after another. It is empty if no weights are learned.
+    fn relevances(&self, parameters: Parameters<f64>) -> Vec<f64>;
+
+    /// Adjusts the values that it has inherited from an earlier model, before they are trained on new rows.
+    fn resume(&self, _: &Layout, _: &StartingRows, _parameters: &mut [f64]) {}
+
+    /// The kernels that find the distances of many rows. By default they evaluate the graph.
+    fn distances<T: Float>(&self, layout: &Layout) -> Result<Box<dyn Distances<T>>>
+    where
+        Self: Sized,
+    {
+        Ok(Box::new(self.graph_distances(layout)?))
+    }
+
+    /// The kernels that evaluate [`distance_node`](Self::distance_node).
+    fn graph_distances<T: Float>(&self, layout: &Layout) -> Result<GraphDistances<T>>
+    where
+        Self: Sized,
+    {
+        let distance = |graph: &mut Graph, operands: &Operands, slots| self.distance_node(graph, operands, slots);
+        let complete = search_graph(layout, false, &distance)?;
+        // The inputs of a layer are filled, so its prototypes never meet a gap.
+        let with_gaps = (!self.properties().has_layer).then(|| search_graph(layout, true, &distance)).transpose()?;
+        GraphDistances::new(complete, with_gaps)
+    }
+
+    /// The node of what [`Distances::project`] computes from the rows, if it does anything.
+    /// A metric with a layer must provide this, and its own [`distances`](Self::distances).
+    fn projection_node(&self, _: &mut Graph, _: &Operands) -> Option<Node> {
+        None
+    }
+
+    /// The samples in the space where the prototypes lie.
+    fn behind_layer(&self, _: Parameters<f64>, samples: AnySamples) -> AnySamples {
+        samples
+    }
+
+    /// Roughly the multiplications in finding one row's distances, by which the work is cut into tasks.
+    fn row_work(&self, sizes: &Sizes) -> usize {
+        sizes.prototypes() * (sizes.features + 4)
+    }
+
+    /// Each copy of its matrix Ω, if it has one.
+    fn matrices(&self, _: Parameters<f64>) -> Vec<Array2<f64>> {
+        Vec::new()
+    }
+
+    /// Maps complete rows into a space where the distance is the squared Euclidean one, if there is such a space.
+    fn embed(&self, _: Parameters<f64>, _rows: Array2<f64>) -> Result<Option<Array2<f64>>> {
+        Ok(None)
+    }
+
+    /// What its layer does to a row, for an exporter.
+    fn layer_operations(&self, _: Parameters<f64>) -> Vec<Operation> {
+        Vec::new()
+    }
+
+    /// Its distance for an exporter, or `None` if it cannot be exported.
+    fn distance_form(&self, _: Parameters<f64>) -> Option<DistanceForm> {
+        None
+    }
+}

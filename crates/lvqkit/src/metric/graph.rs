@@ -1,0 +1,91 @@
+//! What the graphs of all metrics share: the inputs of a block of rows, and the treatment of gaps.
+
+use lvqkit_diff::graph::{Graph, Node, Shape, Stage};
+
+use crate::parameters::{Layout, Operands};
+use crate::support::error::Result;
+use crate::support::float::Float;
+
+/// The positions of a block's inputs. A slot is a place for one prototype in a row's cost, such as
+/// the place of the nearest right prototype.
+pub(crate) mod input {
+    pub const ROWS: usize = 0;
+    pub const WEIGHTS: usize = 1;
+    /// 1 for a missing cell, and 0 for a present one.
+    pub const GAPS: usize = 2;
+    /// The response of the nearest prototype.
+    pub const NEAREST: usize = 3;
+    /// The response of the nearest prototype of the row's class.
+    pub const NEAREST_RIGHT: usize = 4;
+
+    /// The rows, with their gaps filled from the prototype in this slot.
+    pub const fn filled(slot: usize) -> usize {
+        5 + 2 * slot
+    }
+
+    /// 1 where the prototype in this slot has the row's class.
+    pub const fn is_right(slot: usize) -> usize {
+        6 + 2 * slot
+    }
+
+    /// How many inputs there are for this many slots.
+    pub const fn count(slots: usize) -> usize {
+        filled(slots)
+    }
+}
+
+/// The lists of indices by which each row picks its prototype, and that prototype's copy of the metric.
+/// A metric assigns one of them to [`Graph::slot`] before it combines a row with a block of that kind.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Slots {
+    pub prototype: usize,
+    pub metric: usize,
+}
+
+impl Slots {
+    /// The slots of a graph that measures to one prototype only.
+    pub const SINGLE: Self = Self { prototype: 0, metric: 1 };
+}
+
+/// Copies the rows, and gives each gap the value of the prototype that the row is paired with.
+pub(crate) fn fill_gaps<T: Float>(rows: &[T], width: usize, prototypes: &[T], indices: &[u32], out: &mut [T]) {
+    for ((out, row), &index) in out.chunks_mut(width).zip(rows.chunks(width)).zip(indices) {
+        let cells = row.iter().zip(&prototypes[index as usize * width..]);
+        out.iter_mut().zip(cells).for_each(|(cell, (&x, &w))| *cell = if x.is_gap() { w } else { x });
+    }
+}
+
+/// The operands for rows with gaps. A gap holds the prototype's value on both sides, as a constant,
+/// so it adds nothing to x − w and gets no gradient.
+pub(crate) fn with_gaps<'a>(graph: &mut Graph, operands: &Operands<'a>, slot: usize) -> Operands<'a> {
+    let shape = Shape::Vector(operands.layout.sizes.features);
+    let gaps = graph.input(input::GAPS, shape, Stage::Rows);
+    let filled = graph.input(input::filled(slot), shape, Stage::Indexed);
+    let one = graph.constant(1.0);
+    let prototype = graph.gather(operands.w, slot);
+    let present = graph.sub(one, gaps);
+    let learned_part = graph.mul(present, prototype);
+    let frozen_part = graph.mul(gaps, filled);
+    Operands { x: filled, w: graph.add(learned_part, frozen_part), ..operands.clone() }
+}
+
+/// The distance from rows in the prototypes' space to the prototype that [`Slots::SINGLE`] picks.
+pub(crate) struct SearchGraph {
+    pub graph: Graph,
+    pub distance: Node,
+}
+
+pub(super) fn search_graph(
+    layout: &Layout,
+    has_gaps: bool,
+    distance_node: &dyn Fn(&mut Graph, &Operands, Slots) -> Result<Node>,
+) -> Result<SearchGraph> {
+    let mut graph = Graph::default();
+    let x = graph.input(input::ROWS, Shape::Vector(layout.prototype_width()), Stage::Rows);
+    let mut operands = Operands::of_all_prototypes(&mut graph, layout, x);
+    if has_gaps {
+        operands = with_gaps(&mut graph, &operands, Slots::SINGLE.prototype);
+    }
+    let distance = distance_node(&mut graph, &operands, Slots::SINGLE)?;
+    Ok(SearchGraph { graph, distance })
+}

@@ -1,0 +1,53 @@
+//! The settings that shape a metric, and their place in the model file.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::activation::LayerActivation;
+use super::distance::Distance;
+use crate::support::error::Result;
+use crate::support::keys::{KeyReader, KeyWriter, key_error};
+
+/// A metric says in its properties which of these it takes. The others keep their defaults.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct MetricOptions {
+    /// `None` stands for the metric's own squared distance.
+    pub distance: Option<Distance>,
+    pub projection_activation: LayerActivation,
+    /// It is applied to each distance after the winners have been found, since it keeps their order.
+    pub response_activation: LayerActivation,
+}
+
+impl Default for MetricOptions {
+    fn default() -> Self {
+        let identity = LayerActivation::Identity;
+        Self { distance: None, projection_activation: identity, response_activation: identity }
+    }
+}
+
+impl MetricOptions {
+    /// `taken` lists the options that the metric takes.
+    pub fn read(keys: &mut KeyReader, taken: &[&str]) -> Result<Self> {
+        let mut activation = |key: &str| -> Result<LayerActivation> {
+            let given = if taken.contains(&key) { keys.optional(key)? } else { None };
+            Ok(given.unwrap_or(LayerActivation::Identity))
+        };
+        let projection_activation = activation("projection_activation")?;
+        let response_activation = activation("response_activation")?;
+        let text: Option<String> = if taken.contains(&"distance") { keys.optional("distance")? } else { None };
+        let distance = text
+            .map_or(Ok(None), |text| Distance::parse(&text))
+            .map_err(|error| key_error("distance", format_args!("is wrong: {error}")))?;
+        Ok(Self { distance, projection_activation, response_activation })
+    }
+
+    pub fn write(&self, keys: &mut KeyWriter, taken: &[&str]) {
+        keys.put("distance", json!(self.distance.as_ref().map(Distance::text)));
+        if taken.contains(&"projection_activation") {
+            keys.put("projection_activation", json!(self.projection_activation));
+        }
+        if self.response_activation != LayerActivation::Identity {
+            keys.put("response_activation", json!(self.response_activation));
+        }
+    }
+}

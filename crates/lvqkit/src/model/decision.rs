@@ -1,0 +1,114 @@
+//! From a row's distances to its class and probabilities.
+
+use lvqkit_kernel::{TILE, TileWinners};
+
+use super::calibration::Border;
+use super::fitted::Model;
+use crate::loss::Pooling;
+use crate::network::{Search, Tile};
+use crate::support::error::Result;
+use crate::support::float::{Float, first_largest};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Decision {
+    pub class: u32,
+    /// The nearest prototype.
+    pub winner: u32,
+}
+
+impl Decision {
+    /// A row of gaps only gets this.
+    pub const NONE: Self = Self { class: u32::MAX, winner: u32::MAX };
+
+    pub fn class(self) -> Option<usize> {
+        (self.class != u32::MAX).then_some(self.class as usize)
+    }
+}
+
+/// How a model decides. Its predictions and the votes of an ensemble both go through this.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct DecisionRule<'m> {
+    model: &'m Model,
+    pooling: Pooling,
+    border: Option<Border>,
+}
+
+impl<'m> DecisionRule<'m> {
+    pub fn of(model: &'m Model) -> Self {
+        let border = model.calibration.as_ref().and_then(|calibration| calibration.border(&model.classes));
+        Self { model, pooling: model.network.loss.pooling(), border }
+    }
+
+    /// Whether a row always gets the class of its nearest prototype.
+    pub fn follows_nearest(&self) -> bool {
+        self.pooling == Pooling::Nearest && self.border.is_none()
+    }
+
+    pub fn nearest_prototypes<T: Float>(search: &Search<T>, tile: Tile<T>) -> Result<[u32; TILE]> {
+        let (mut found, mut winners) = (TileWinners::default(), [0; TILE]);
+        search.winners(tile, None, &mut found)?;
+        found.write_indices(1, &mut winners[..tile.count]);
+        Ok(winners)
+    }
+
+    /// `probabilities` is memory for those of one row, in case they are needed.
+    pub fn decide<T: Float>(
+        &self,
+        search: &Search<T>,
+        tile: Tile<T>,
+        probabilities: &mut Vec<f64>,
+    ) -> Result<[Decision; TILE]> {
+        let classes = self.model.prototype_classes();
+        let winners = Self::nearest_prototypes(search, tile)?;
+        let mut decisions = winners.map(|winner| Decision { class: classes[winner as usize] as u32, winner });
+        if !self.follows_nearest() {
+            probabilities.resize(self.model.classes.len(), 0.0);
+            for (lane, decision) in decisions[..tile.count].iter_mut().enumerate() {
+                decision.class =
+                    self.class_by_probabilities(tile, lane, decision.winner as usize, probabilities) as u32;
+            }
+        }
+        Ok(decisions)
+    }
+
+    /// Writes the probabilities of one row of the tile, and returns its class.
+    pub fn class_by_probabilities<T: Float>(
+        &self,
+        tile: Tile<T>,
+        lane: usize,
+        winner: usize,
+        out: &mut [f64],
+    ) -> usize {
+        let (classes, temperature) = (self.model.prototype_classes(), self.model.temperature);
+        let response = |k: usize| self.model.network.response().value(tile.distances[k].0[lane].wide());
+        let nearest = response(winner);
+        let exponents = classes.iter().enumerate().map(|(k, &class)| (class, (nearest - response(k)) / temperature));
+        match self.pooling {
+            Pooling::Sum => {
+                out.fill(0.0);
+                exponents.for_each(|(class, exponent)| out[class] += exponent.exp());
+            }
+            Pooling::Nearest => {
+                out.fill(f64::NEG_INFINITY);
+                exponents.for_each(|(class, exponent)| out[class] = out[class].max(exponent));
+                out.iter_mut().for_each(|entry| *entry = entry.exp());
+            }
+        }
+        let total: f64 = out.iter().sum();
+        out.iter_mut().for_each(|entry| *entry /= total);
+
+        let likeliest = first_largest(out);
+        let is_outvoted = self.pooling == Pooling::Sum && out[likeliest] > out[classes[winner]];
+        let class = if is_outvoted { likeliest } else { classes[winner] };
+        if class != likeliest {
+            // A tie has gone to the lower prototype. Raising its class by the last bit makes a caller
+            // who takes the largest probability agree.
+            out[class] = out[likeliest].next_up();
+        }
+        match self.border {
+            Some(Border { positive, threshold }) if out[positive] > threshold => positive,
+            Some(Border { positive, .. }) => 1 - positive,
+            None => class,
+        }
+    }
+}

@@ -1,0 +1,188 @@
+//! A fitted model: what it holds, and what it has learned.
+
+use ndarray::{Array2, ArrayD};
+
+use super::calibration::Calibration;
+use super::record::Training;
+use super::tuning::Tuning;
+use crate::data::{Columns, Rows};
+use crate::loss::Cost;
+use crate::metric::Axes;
+use crate::network::{ModelKind, Network};
+use crate::parameters::Parameters;
+use crate::prepare::{Preparation, Transform};
+use crate::support::error::{Error, Result};
+use crate::support::float::{Precision, matrix};
+
+/// The parameters at one epoch of a fit.
+#[derive(Clone, Debug)]
+pub(crate) struct Snapshot {
+    pub epoch: usize,
+    pub parameters: Vec<f64>,
+}
+
+/// A trained classifier, with all that it needs to read a new row.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub(crate) network: Network,
+    pub(crate) parameters: Vec<f64>,
+    pub(crate) features: Vec<String>,
+    pub(crate) classes: Vec<String>,
+    pub(crate) preparation: Preparation,
+    pub(crate) temperature: f64,
+    pub(crate) columns: Columns,
+    pub(crate) training: Option<Training>,
+    pub(crate) tuning: Option<Tuning>,
+    pub(crate) calibration: Option<Calibration>,
+    /// The report replays these. They are not saved.
+    pub(crate) snapshots: Vec<Snapshot>,
+    pub(crate) threads: usize,
+    pub(crate) precision: Precision,
+}
+
+impl Model {
+    pub(crate) fn view(&self) -> Parameters<'_, f64> {
+        self.network.layout.view(&self.parameters)
+    }
+
+    /// The same model for rows that are in its units already.
+    pub(crate) fn without_preparation(&self) -> Self {
+        Self { preparation: Preparation::default(), ..self.clone() }
+    }
+
+    /// The prototypes as they are stored, in the model's units.
+    pub(crate) fn stored_prototypes(&self) -> Array2<f64> {
+        matrix(self.view().prototypes().to_vec(), self.network.layout.prototype_width())
+    }
+
+    pub(crate) fn check_width(&self, rows: Rows) -> Result<()> {
+        if rows.width() == self.features.len() {
+            return Ok(());
+        }
+        Err(Error::data(format!("the model has {} features, but the rows have {}", self.features.len(), rows.width())))
+    }
+
+    /// Predicts on this many threads, or with 0 on all cores. It changes no result, and is not saved.
+    #[must_use]
+    pub fn with_threads(mut self, threads: usize) -> Self {
+        self.threads = threads;
+        self
+    }
+
+    /// As set by [`with_threads`](Self::with_threads).
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    /// Predicts in this precision instead of `f64`, whatever it was trained in. It is not saved.
+    #[must_use]
+    pub fn with_precision(mut self, precision: Precision) -> Self {
+        self.precision = precision;
+        self
+    }
+
+    /// The member of the family.
+    pub fn kind(&self) -> ModelKind {
+        self.network.kind
+    }
+
+    /// The names of the features, in the order in which a row holds them.
+    pub fn features(&self) -> &[String] {
+        &self.features
+    }
+
+    /// The classes, in the order of the probabilities.
+    pub fn classes(&self) -> &[String] {
+        &self.classes
+    }
+
+    /// How the training table's columns became the features.
+    pub fn columns(&self) -> &Columns {
+        &self.columns
+    }
+
+    /// How training went, unless the model file does not say.
+    pub fn training(&self) -> Option<&Training> {
+        self.training.as_ref()
+    }
+
+    /// What [`tune`](crate::Lvq::tune) chose, if the model was tuned.
+    pub fn tuning(&self) -> Option<&Tuning> {
+        self.tuning.as_ref()
+    }
+
+    /// What [`calibrate`](Self::calibrate) has learned.
+    pub fn calibration(&self) -> Option<&Calibration> {
+        self.calibration.as_ref()
+    }
+
+    /// The transform that comes before the scaling.
+    pub fn transform(&self) -> Option<Transform> {
+        self.preparation.transform.as_ref().map(|step| step.choice())
+    }
+
+    /// The cost, which also settles how probabilities are made.
+    pub fn cost(&self) -> Cost {
+        self.network.loss.cost()
+    }
+
+    /// The name or formula of φ, and its steepness, under the margin cost.
+    pub fn activation(&self) -> Option<(&str, f64)> {
+        self.network.loss.activation()
+    }
+
+    /// The estimated share of these rows that the model was trained on, from the hashes that it keeps of a few.
+    pub fn share_trained_on<'a>(&self, rows: impl Into<Rows<'a>>) -> f64 {
+        let rows = rows.into();
+        self.training().map_or(0.0, |training| training.fingerprint.share_of(&mut rows.hashes(0..rows.count())))
+    }
+
+    /// The name or formula of the distance, if it is not the model's usual one.
+    pub fn distance(&self) -> Option<&str> {
+        self.network.distance().map(|distance| distance.text())
+    }
+
+    /// One prototype in each row, in the user's units. After `snv` they are standardised rows, and
+    /// those of `mln` are outputs of its layer.
+    pub fn prototypes(&self) -> Array2<f64> {
+        let (mut values, width) = (self.view().prototypes().to_vec(), self.network.layout.prototype_width());
+        if !self.network.has_layer() {
+            values.chunks_mut(width).for_each(|prototype| self.preparation.undo(prototype, None));
+        }
+        matrix(values, width)
+    }
+
+    /// Each prototype's class, as a position in [`classes`](Self::classes).
+    pub fn prototype_classes(&self) -> &[usize] {
+        &self.network.sizes().prototype_classes
+    }
+
+    /// Each prototype's metric, as a row of [`relevances`](Self::relevances).
+    pub fn prototype_metrics(&self) -> &[usize] {
+        &self.network.sizes().prototype_metrics
+    }
+
+    /// The relevance of each scaled feature, with one row for each metric: λ, or the diagonal of ΩᵀΩ,
+    /// which for `mln` is divided by its sum. A model that learns no metric has no rows.
+    pub fn relevances(&self) -> Array2<f64> {
+        matrix(self.network.metric.relevances(self.view()), self.features.len())
+    }
+
+    /// Each Ω as it was trained, acting on scaled features. The list is empty if the model has no matrix.
+    pub fn omega(&self) -> Vec<Array2<f64>> {
+        self.network.metric.matrices(self.view())
+    }
+
+    /// The leading directions of each matrix.
+    pub fn axes(&self) -> Result<Vec<Axes>> {
+        self.omega().iter().map(Axes::of).collect()
+    }
+
+    /// The parameters of the formulas, by name. A local one has the prototypes as its first axis.
+    pub fn params(&self) -> Vec<(&str, ArrayD<f64>)> {
+        let arrays = self.view().of_formulas().into_iter();
+        arrays
+            .filter_map(|(name, array)| Some((name, ArrayD::from_shape_vec(array.dimensions, array.values).ok()?)))
+            .collect()
+    }
+}

@@ -1,0 +1,118 @@
+//! A model taken apart for the crates that export it or describe it.
+//!
+//! The enums here are exhaustive on purpose. If one gains a variant, every crate that must handle it stops compiling.
+
+use std::fmt;
+
+use ndarray::Array2;
+
+use super::calibration::{Border, Calibration};
+use super::fitted::Model;
+use crate::loss::Pooling;
+use crate::metric::DistanceForm;
+use crate::prepare::Operation;
+
+/// Everything that a prediction is computed from, in the order in which it is used.
+#[derive(Clone, Debug)]
+pub struct Parts {
+    /// What brings a row into the space of the prototypes: its preparation, and then the layer if there is one.
+    pub operations: Vec<Operation>,
+    /// Whether a row may still have gaps after that. A gap then adds nothing to x − w.
+    pub keeps_gaps: bool,
+    /// One prototype in each row, in that space.
+    pub prototypes: Array2<f64>,
+    /// `None` for a distance that cannot be exported.
+    pub distance: Option<DistanceForm>,
+    /// What is applied to each distance before the probabilities.
+    pub response: Option<Operation>,
+    /// The τ of the probabilities.
+    pub temperature: f64,
+    /// How the prototypes of a class make its probability.
+    pub pooling: Pooling,
+    /// The border that a calibrated specificity has moved.
+    pub border: Option<Border>,
+    /// The ways in which the calibration makes the model abstain.
+    pub abstentions: Vec<Abstention>,
+}
+
+impl Parts {
+    /// Takes a model apart.
+    pub fn of(model: &Model) -> Self {
+        let network = &model.network;
+        Self {
+            operations: [model.preparation.operations(), network.metric.layer_operations(model.view())].concat(),
+            keeps_gaps: model.preparation.fill.is_none(),
+            prototypes: model.stored_prototypes(),
+            distance: network.metric.distance_form(model.view()),
+            response: network.response().operation(),
+            temperature: model.temperature,
+            pooling: network.loss.pooling(),
+            border: model.calibration.as_ref().and_then(|calibration| calibration.border(&model.classes)),
+            abstentions: model.calibration.as_ref().map_or(Vec::new(), Abstention::all_of),
+        }
+    }
+}
+
+/// A way for a calibrated model to withhold or qualify its answer. It displays as a few words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Abstention {
+    /// It rejects a row whose score is low.
+    Reject,
+    /// It gives a set of classes.
+    Sets,
+    /// It flags a row that is far from every prototype.
+    Outliers,
+}
+
+impl Abstention {
+    fn all_of(calibration: &Calibration) -> Vec<Self> {
+        let reject = calibration.reject.as_ref().map(|_| Self::Reject);
+        let sets = calibration.sets.as_ref().map(|_| Self::Sets);
+        let outliers = calibration.outliers.as_ref().map(|_| Self::Outliers);
+        [reject, sets, outliers].into_iter().flatten().collect()
+    }
+}
+
+impl fmt::Display for Abstention {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Self::Reject => "reject threshold",
+            Self::Sets => "class sets",
+            Self::Outliers => "outlier flag",
+        })
+    }
+}
+
+/// What the numbers of [`Model::prototypes`] are. It displays as the end of "The prototypes are given …".
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PrototypeUnits {
+    /// Values of the features, which can be compared with a row of the table.
+    Table,
+    /// Values of the features after a transform of the whole row, which cannot be undone.
+    StandardisedRows,
+    /// Outputs of a layer, which are no features at all.
+    LayerOutputs,
+}
+
+impl PrototypeUnits {
+    /// The units of this model's prototypes.
+    pub fn of(model: &Model) -> Self {
+        if model.network.has_layer() {
+            Self::LayerOutputs
+        } else if model.preparation.mixes_features() {
+            Self::StandardisedRows
+        } else {
+            Self::Table
+        }
+    }
+}
+
+impl fmt::Display for PrototypeUnits {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Self::Table => "in the table's units",
+            Self::StandardisedRows => "as standardised rows",
+            Self::LayerOutputs => "as outputs of the layer",
+        })
+    }
+}

@@ -1,0 +1,114 @@
+//! One named block of the parameters.
+
+use std::ops::Range;
+
+use lvqkit_diff::graph::Shape;
+use serde::{Deserialize, Serialize};
+
+/// The name of the block that holds τ, if the loss learns it.
+pub(crate) const TEMPERATURE: &str = "temperature";
+
+/// The part of the model that a block belongs to. The blocks lie in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Owner {
+    Prototypes,
+    Metric,
+    /// The user declared it for the formula of a distance or an activation.
+    Formula,
+    Loss,
+}
+
+/// How many copies of its shape a block holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Copies {
+    One,
+    PerMetric,
+    PerPrototype,
+}
+
+/// How a block's values follow from the free numbers that an optimizer moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Parametrisation {
+    /// They are the free numbers themselves.
+    Free,
+    /// They are positions, and the free numbers count them in units of the rows' spread.
+    Position,
+    /// They are a² / Σa², so each copy is never negative and sums to 1.
+    Simplex,
+    /// Each copy is a matrix A / ‖A‖ whose rows stay in the subspace of the training rows. The penalty acts on it.
+    UnitMatrix,
+    /// They are eᵗ, and so above 0.
+    Positive,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(remote = "Shape")]
+enum SerialisedShape {
+    Scalar,
+    Vector(usize),
+    Matrix(usize, usize),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Block {
+    pub owner: Owner,
+    /// Its key in the model file.
+    pub name: String,
+    /// Its name in a trace.
+    pub symbol: String,
+    /// The shape of one copy.
+    #[serde(with = "SerialisedShape")]
+    pub shape: Shape,
+    pub copies: Copies,
+    pub parametrisation: Parametrisation,
+    /// Whether each of its rows has one entry for each feature.
+    pub spans_features: bool,
+    /// Where it lies in the flat vector. A [`Layout`](super::Layout) fills this in.
+    pub range: Range<usize>,
+}
+
+impl Block {
+    /// One copy of free numbers. The other methods change that.
+    pub fn new(owner: Owner, name: &str, shape: Shape) -> Self {
+        Self {
+            owner,
+            name: name.to_owned(),
+            symbol: name.to_owned(),
+            shape,
+            copies: Copies::One,
+            parametrisation: Parametrisation::Free,
+            spans_features: false,
+            range: 0..0,
+        }
+    }
+
+    /// The block of a metric that weighs the features. A local model has several copies of it, and DropConnect disturbs it.
+    pub fn feature_weights(name: &str, symbol: &str, shape: Shape) -> Self {
+        Self {
+            symbol: symbol.to_owned(),
+            copies: Copies::PerMetric,
+            spans_features: true,
+            ..Self::new(Owner::Metric, name, shape)
+        }
+    }
+
+    pub fn of_formula(name: &str, shape: Shape, is_local: bool) -> Self {
+        Self {
+            copies: if is_local { Copies::PerPrototype } else { Copies::One },
+            ..Self::new(Owner::Formula, name, shape)
+        }
+    }
+
+    pub fn parametrised(self, parametrisation: Parametrisation) -> Self {
+        Self { parametrisation, ..self }
+    }
+}
+
+/// A parameter of a named distance. It is estimated once from the rows, and not learned.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Constant {
+    pub name: String,
+    #[serde(with = "SerialisedShape")]
+    pub shape: Shape,
+    pub values: Vec<f64>,
+}

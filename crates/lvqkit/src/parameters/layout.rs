@@ -1,0 +1,137 @@
+//! Where each block lies in the flat vector.
+
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
+
+use super::block::{Block, Constant, Copies, Owner, TEMPERATURE};
+
+/// The most numbers that a model may hold.
+pub(crate) const MAX_PARAMETERS: usize = 50_000_000;
+
+/// The counts that the shapes of the blocks follow from.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Sizes {
+    pub features: usize,
+    /// The rows of the metric's matrix, or 0 if it has none.
+    pub rank: usize,
+    pub classes: usize,
+    pub prototype_classes: Vec<usize>,
+    /// How many copies of the metric there are. Only a local model has more than one.
+    pub metrics: usize,
+    /// The copy of the metric that each prototype is measured by.
+    pub prototype_metrics: Vec<usize>,
+}
+
+impl Sizes {
+    pub fn prototypes(&self) -> usize {
+        self.prototype_classes.len()
+    }
+
+    pub fn count(&self, copies: Copies) -> usize {
+        match copies {
+            Copies::One => 1,
+            Copies::PerMetric => self.metrics,
+            Copies::PerPrototype => self.prototypes(),
+        }
+    }
+
+    /// The dimensions of a whole block, with its copies first.
+    pub fn dimensions(&self, block: &Block) -> Vec<usize> {
+        let copies = (block.copies != Copies::One).then(|| self.count(block.copies));
+        copies.into_iter().chain(block.shape.dimensions()).collect()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Layout {
+    pub sizes: Sizes,
+    /// The prototypes come first.
+    blocks: Vec<Block>,
+    feature_weights: Range<usize>,
+    pub constants: Vec<Constant>,
+}
+
+impl Layout {
+    /// Places the blocks one after another. The metric's blocks that weigh the features must follow the prototypes.
+    pub fn new(sizes: Sizes, mut blocks: Vec<Block>, constants: Vec<Constant>) -> Self {
+        let mut end = 0usize;
+        for block in &mut blocks {
+            // A size that overflows is refused later, for being past the limit.
+            let length = block.shape.size().saturating_mul(sizes.count(block.copies));
+            block.range = end..end.saturating_add(length);
+            end = block.range.end;
+        }
+        let leading = blocks[1..].iter().take_while(|block| block.spans_features).count();
+        assert!(blocks[1 + leading..].iter().all(|block| !block.spans_features), "list the feature weights first");
+        let feature_weights = blocks[0].range.end..blocks[leading].range.end;
+        Self { sizes, blocks, feature_weights, constants }
+    }
+
+    pub fn blocks(&self) -> &[Block] {
+        &self.blocks
+    }
+
+    pub fn blocks_of(&self, owner: Owner) -> impl Iterator<Item = &Block> {
+        self.blocks.iter().filter(move |block| block.owner == owner)
+    }
+
+    pub fn find(&self, owner: Owner, name: &str) -> Option<&Block> {
+        self.blocks_of(owner).find(|block| block.name == name)
+    }
+
+    /// Where a metric finds one of the blocks that it has listed.
+    pub fn metric_range(&self, name: &str) -> Range<usize> {
+        self.find(Owner::Metric, name).expect("a metric asks only for its own blocks").range.clone()
+    }
+
+    pub fn prototype_range(&self) -> Range<usize> {
+        self.blocks[0].range.clone()
+    }
+
+    pub fn prototype_width(&self) -> usize {
+        self.blocks[0].shape.size()
+    }
+
+    /// Where the metric's blocks that weigh the features lie. The range is empty if it has none.
+    pub fn feature_weights(&self) -> Range<usize> {
+        self.feature_weights.clone()
+    }
+
+    /// Where the blocks of the loss lie, at the end of the vector.
+    pub fn loss_range(&self) -> Range<usize> {
+        self.blocks_of(Owner::Loss).next().map_or(self.size(), |block| block.range.start)..self.size()
+    }
+
+    /// Where τ lies, if the loss learns it.
+    pub fn temperature(&self) -> Option<usize> {
+        self.find(Owner::Loss, TEMPERATURE).map(|block| block.range.start)
+    }
+
+    pub fn size(&self) -> usize {
+        self.blocks.last().map_or(0, |block| block.range.end)
+    }
+
+    pub fn view<'a, T>(&'a self, values: &'a [T]) -> Parameters<'a, T> {
+        Parameters { layout: self, sizes: &self.sizes, values }
+    }
+}
+
+/// A flat vector of parameters, together with the layout that says what they mean.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Parameters<'a, T> {
+    pub layout: &'a Layout,
+    pub sizes: &'a Sizes,
+    pub values: &'a [T],
+}
+
+impl<'a, T> Parameters<'a, T> {
+    pub fn prototypes(&self) -> &'a [T] {
+        &self.values[self.layout.prototype_range()]
+    }
+
+    /// All the copies of one of the metric's blocks.
+    pub fn metric(&self, name: &str) -> &'a [T] {
+        &self.values[self.layout.metric_range(name)]
+    }
+}

@@ -1,0 +1,25 @@
+//! From the table's units to the model's: the steps, what they learn from, and the rows that they give.
+
+mod column_sample;
+mod moments;
+mod operation;
+mod preparation;
+mod samples;
+mod scale;
+mod scaling;
+mod statistics;
+mod step;
+mod subspace;
+mod transform;
+
+pub(crate) use column_sample::{ColumnSample, SortedColumn, Weighted};
+pub(crate) use moments::Moments;
+pub use operation::Operation;
+pub(crate) use preparation::{Gaps, Preparation};
+pub(crate) use samples::{AnySamples, Gathered, Label, LabelledBlock, RowBlock, SampleSource, Samples, with_samples};
+pub use scale::Scale;
+pub use scaling::Scaling;
+pub(crate) use statistics::Statistics;
+pub(crate) use subspace::Subspace;
+pub use transform::Transform;
+pub(crate) use transform::asinh::quartile_scaling;

@@ -1,0 +1,36 @@
+//! The ways to scale the features.
+//!
+//! Each is a file with one function, `fit`, which learns a [`Scaling`] from the training rows. The
+//! model stores only that result, so prediction and export need nothing more for a new way.
+
+use super::scaling::Scaling;
+use super::statistics::Statistics;
+use crate::support::choice::choice;
+use crate::support::error::Result;
+
+/// Declares each listed file as a module, and as a choice of [`Scale`] that has the file's name.
+macro_rules! scales {
+    ($($variant:ident = $name:literal in $file:ident: $doc:literal,)*) => {
+        $(mod $file;)*
+
+        choice! {
+            /// How each feature is scaled.
+            Scale { $(#[doc = $doc] $variant = $name,)* }
+        }
+
+        impl Scale {
+            pub(super) fn fit(self, rows: &mut dyn Statistics) -> Result<Option<Scaling>> {
+                match self {
+                    $(Self::$variant => $file::fit(rows),)*
+                }
+            }
+        }
+    };
+}
+
+// New entries go at the end, since a program may rely on the position of a choice.
+scales! {
+    Zscore = "zscore" in zscore: "To mean 0 and standard deviation 1.",
+    Minmax = "minmax" in minmax: "To the range from 0 to 1.",
+    None = "none" in unscaled: "Not at all.",
+}

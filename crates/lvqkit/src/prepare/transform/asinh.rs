@@ -1,0 +1,67 @@
+//! asinh((x − median) / interquartile range), which is nearly linear in the middle and logarithmic in both tails.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::prepare::column_sample::ColumnSample;
+use crate::prepare::operation::Operation;
+use crate::prepare::scaling::Scaling;
+use crate::prepare::statistics::Statistics;
+use crate::prepare::step::{LARGEST_CELL, Step};
+use crate::support::error::Result;
+use crate::support::keys::{KeyReader, KeyWriter};
+
+const KEY: &str = "asinh";
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Asinh {
+    inner: Scaling,
+}
+
+/// The scaling that measures each cell from its feature's median, in interquartile ranges.
+pub(crate) fn quartile_scaling(columns: ColumnSample) -> Scaling {
+    let (offset, scale) = columns
+        .into_sorted()
+        .map(|column| {
+            let median = column.quantile(0.5);
+            (median, column.positive_spread(column.quantile(0.75) - column.quantile(0.25), median))
+        })
+        .unzip();
+    Scaling { offset, scale }
+}
+
+impl Step for Asinh {
+    fn fit(rows: &mut dyn Statistics) -> Result<Self> {
+        Ok(Self { inner: quartile_scaling(rows.columns()?) })
+    }
+
+    fn read(keys: &mut KeyReader, features: usize) -> Result<Self> {
+        let inner: Scaling = keys.required(KEY)?;
+        inner.check(KEY, features)?;
+        Ok(Self { inner })
+    }
+
+    fn write(&self, keys: &mut KeyWriter) {
+        keys.put(KEY, json!(self.inner));
+    }
+
+    fn apply(&self, row: &mut [f64], _: &[String]) -> Result<()> {
+        self.inner.apply(row);
+        // A tiny interquartile range can make a cell infinite, and its asinh with it.
+        row.iter_mut().for_each(|value| *value = value.clamp(-LARGEST_CELL, LARGEST_CELL).asinh());
+        Ok(())
+    }
+
+    fn undo(&self, row: &mut [f64], _: Option<&[f64]>) {
+        row.iter_mut().for_each(|value| *value = value.sinh());
+        self.inner.undo(row);
+    }
+
+    fn operations(&self) -> Vec<Operation> {
+        vec![Operation::Scale(self.inner.clone()), Operation::Asinh]
+    }
+
+    fn mixes_features(&self) -> bool {
+        false
+    }
+}

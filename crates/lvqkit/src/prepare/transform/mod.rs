@@ -1,0 +1,71 @@
+//! The transforms, which come before the scaling. Each is a file with one type that implements [`Step`].
+
+use serde::{Deserialize, Serialize};
+
+use super::statistics::Statistics;
+use super::step::Step;
+use crate::support::choice::choice;
+use crate::support::error::Result;
+use crate::support::keys::KeyReader;
+
+/// Declares each listed file as a module, and its type as a choice of [`Transform`] and a variant of [`AnyStep`].
+macro_rules! transforms {
+    ($($step:ident = $name:literal in $file:ident: $doc:literal,)*) => {
+        $(pub(super) mod $file;)*
+
+        choice! {
+            /// What is done to a row before it is scaled.
+            Transform {
+                $(#[doc = $doc] $step = $name,)*
+                /// Nothing, also under tuning.
+                None = "none",
+            }
+        }
+
+        /// Any fitted transform.
+        #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+        pub(crate) enum AnyStep {
+            $($step($file::$step),)*
+        }
+
+        impl Transform {
+            pub(super) fn fit(self, rows: &mut dyn Statistics) -> Result<Option<AnyStep>> {
+                Ok(match self {
+                    $(Self::$step => Some(AnyStep::$step(Step::fit(rows)?)),)*
+                    Self::None => None,
+                })
+            }
+
+            pub(super) fn read(self, keys: &mut KeyReader, features: usize) -> Result<Option<AnyStep>> {
+                Ok(match self {
+                    $(Self::$step => Some(AnyStep::$step(Step::read(keys, features)?)),)*
+                    Self::None => None,
+                })
+            }
+        }
+
+        impl AnyStep {
+            pub fn choice(&self) -> Transform {
+                match self {
+                    $(Self::$step(_) => Transform::$step,)*
+                }
+            }
+        }
+
+        impl std::ops::Deref for AnyStep {
+            type Target = dyn Step;
+
+            fn deref(&self) -> &Self::Target {
+                match self {
+                    $(Self::$step(step) => step,)*
+                }
+            }
+        }
+    };
+}
+
+transforms! {
+    Snv = "snv" in snv: "Standardises each row, for spectra.",
+    Log = "log" in log: "The logarithm. A zero becomes half the feature's smallest positive training value.",
+    Asinh = "asinh" in asinh: "asinh((x − median) / interquartile range), which draws in long tails of either sign.",
+}

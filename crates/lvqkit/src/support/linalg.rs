@@ -1,0 +1,107 @@
+//! What LVQ needs of linear algebra, for matrices that are stored row by row.
+
+use lvqkit_kernel::{Eigen, Isa, symmetric_eigen};
+
+use super::error::{Error, ErrorKind, Result};
+use super::float::{dot, product, transposed};
+use super::random::{Purpose, Random};
+
+/// Gives an axis the sign that makes its largest entry positive.
+pub(crate) fn fix_sign(axis: &mut [f64]) {
+    let largest = axis
+        .iter()
+        .fold(0.0, |largest: f64, &entry| if entry.abs() > largest.abs() * (1.0 + 1e-9) { entry } else { largest });
+    axis.iter_mut().for_each(|entry| *entry = *entry * largest.signum() + 0.0);
+}
+
+/// The eigenvalues of a positive semidefinite matrix, falling and never negative, and its axes as rows.
+pub(crate) fn eigen(symmetric: &[f64], size: usize) -> Result<(Vec<f64>, Vec<f64>)> {
+    let failed = || {
+        Error::new(ErrorKind::Data, "the values are too large to decompose")
+            .with_help("scale the features, with `scale` zscore")
+    };
+    let Eigen { values, vectors: mut axes } = symmetric_eigen(Isa::best(), symmetric, size).ok_or_else(failed)?;
+    axes.chunks_mut(size).for_each(fix_sign);
+    Ok((values.iter().map(|value| value.max(0.0)).collect(), axes))
+}
+
+/// The first `count` axes of [`eigen`], as rows. For a few of a large matrix they come from subspace iteration
+/// (Halko, Martinsson and Tropp 2011), and axes of nearly equal eigenvalues may be mixed.
+pub(crate) fn leading_axes(symmetric: &[f64], size: usize, count: usize) -> Result<Vec<f64>> {
+    const SPARE: usize = 16;
+    const ROUNDS: usize = 8;
+    let kept = count + SPARE;
+    if size <= 256 || 4 * kept > size {
+        return Ok(eigen(symmetric, size)?.1[..count * size].to_vec());
+    }
+    let mut random = Random::new(0, Purpose::Sample, 3);
+    let mut basis: Vec<f64> = (0..kept * size).map(|_| random.uniform() - 0.5).collect();
+    for _ in 0..ROUNDS {
+        basis = orthonormal_rows(&product(&basis, size, symmetric), size);
+    }
+    let inside = product(&product(&basis, size, symmetric), size, &transposed(&basis, kept, size));
+    let mut axes = product(&eigen(&inside, kept)?.1[..count * kept], kept, &basis);
+    axes.chunks_mut(size).for_each(fix_sign);
+    Ok(axes)
+}
+
+/// Orthonormal rows, of which the first k span what the first k given rows do.
+pub(crate) fn orthonormal_rows(rows: &[f64], columns: usize) -> Vec<f64> {
+    let mut basis = lvqkit_kernel::orthonormal_rows(Isa::best(), rows, columns);
+    basis.chunks_mut(columns).for_each(fix_sign);
+    basis
+}
+
+pub(crate) fn identity(size: usize) -> Vec<f64> {
+    (0..size * size).map(|at| f64::from(at / size == at % size)).collect()
+}
+
+/// The dot products of all pairs of rows.
+pub(crate) fn gram(rows: &[f64], width: usize) -> Vec<f64> {
+    product(rows, width, &transposed(rows, rows.len() / width, width))
+}
+
+/// S with ‖S δ‖² = δᵀ Σ⁻¹ δ, after Σ has been shrunk towards its diagonal until it can be inverted.
+pub(crate) fn whitening(covariance: &[f64], n: usize) -> Result<Vec<f64>> {
+    let spread: Vec<f64> = (0..n)
+        .map(|j| covariance[j * n + j].sqrt())
+        .map(|spread| if spread > 0.0 { spread } else { f64::INFINITY })
+        .collect();
+    let correlation: Vec<f64> = covariance
+        .iter()
+        .enumerate()
+        .map(|(at, entry)| if at / n == at % n { 1.0 } else { entry / spread[at / n] / spread[at % n] })
+        .collect();
+    let (values, mut axes) = eigen(&correlation, n)?;
+    let shrunk = |value: f64, share: f64| (1.0 - share) * value + share;
+    let share = [0.0, 1e-4, 1e-3, 1e-2]
+        .into_iter()
+        .find(|&share| shrunk(values[n - 1], share) > 1e-5 * shrunk(values[0], share))
+        .unwrap_or(0.1);
+    for (axis, &value) in axes.chunks_mut(n).zip(&values) {
+        axis.iter_mut().zip(&spread).for_each(|(entry, spread)| *entry /= spread * shrunk(value, share).sqrt());
+    }
+    Ok(axes)
+}
+
+/// Scales values to unit length, unless they are all 0.
+pub(crate) fn normalise(values: &mut [f64]) {
+    let length = dot(values, values).sqrt();
+    if length > 0.0 {
+        values.iter_mut().for_each(|value| *value /= length);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_leading_axes_of_a_large_matrix_are_those_it_was_made_of() {
+        let (size, mut random) = (300, Random::new(1, Purpose::Sample, 0));
+        let axes = orthonormal_rows(&(0..size * size).map(|_| random.normal()).collect::<Vec<_>>(), size);
+        let scaled: Vec<f64> = axes.iter().enumerate().map(|(at, entry)| entry / (1 + at / size) as f64).collect();
+        let found = leading_axes(&product(&transposed(&axes, size, size), size, &scaled), size, 3).unwrap();
+        assert!(found.len() == 3 * size && found.iter().zip(&axes).all(|(a, b)| (a - b).abs() < 1e-5));
+    }
+}

@@ -1,0 +1,10 @@
+//! What every other folder builds on. Nothing here knows about LVQ.
+
+pub mod choice;
+pub mod error;
+pub mod float;
+pub mod keys;
+pub mod linalg;
+pub mod output;
+pub mod random;
+pub mod threads;
