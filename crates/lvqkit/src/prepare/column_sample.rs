@@ -44,8 +44,8 @@ impl ColumnSample {
 
 /// Weighted values in rising order. The quantiles of no values at all are 0.
 pub(crate) struct SortedColumn {
-    cells: Vec<Weighted>,
-    total_weight: f64,
+    pub cells: Vec<Weighted>,
+    pub total_weight: f64,
 }
 
 impl SortedColumn {

@@ -2,11 +2,11 @@
 //! that they derive for their own fits.
 
 use super::choices::Optimizer;
+use super::defaults;
 use super::settings::Lvq;
 use crate::fit::summary::ClassWeights;
 use crate::model::Model;
 use crate::network::ModelKind;
-use crate::prepare::Scale;
 use crate::support::error::{Error, Result};
 use crate::support::float::Precision;
 
@@ -72,7 +72,8 @@ impl Lvq {
     /// The settings of a fit that serves only a comparison. Scaled rows lose nothing that matters
     /// to that in single precision, which takes half the time.
     pub(crate) fn for_comparing(&self) -> Self {
-        let is_scaled = self.start.is_none() && self.distance.is_none() && self.scale != Some(Scale::None);
+        let is_bounded = self.scale.unwrap_or(defaults::SCALE).bounds_values();
+        let is_scaled = self.start.is_none() && self.distance.is_none() && is_bounded;
         if is_scaled { self.clone().precision(Precision::F32) } else { self.clone() }
     }
 

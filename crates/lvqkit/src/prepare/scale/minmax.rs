@@ -4,6 +4,8 @@ use crate::prepare::scaling::Scaling;
 use crate::prepare::statistics::Statistics;
 use crate::support::error::Result;
 
+pub(super) const BOUNDS_VALUES: bool = true;
+
 pub(super) fn fit(rows: &mut dyn Statistics) -> Result<Option<Scaling>> {
     let moments = rows.moments()?;
     let ranges = moments.high.iter().zip(&moments.low).map(|(high, low)| high - low);

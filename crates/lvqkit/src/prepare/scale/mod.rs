@@ -1,7 +1,8 @@
 //! The ways to scale the features.
 //!
-//! Each is a file with one function, `fit`, which learns a [`Scaling`] from the training rows. The
-//! model stores only that result, so prediction and export need nothing more for a new way.
+//! Each is a file with the function `fit`, which learns a [`Scaling`] from the training rows, and the
+//! constant `BOUNDS_VALUES`. The model stores only the [`Scaling`], so prediction and export need
+//! nothing more for a new way.
 
 use super::scaling::Scaling;
 use super::statistics::Statistics;
@@ -22,6 +23,14 @@ macro_rules! scales {
             pub(super) fn fit(self, rows: &mut dyn Statistics) -> Result<Option<Scaling>> {
                 match self {
                     $(Self::$variant => $file::fit(rows),)*
+                }
+            }
+
+            /// Whether the scaled training values are neither huge nor all tiny, whatever the table holds.
+            /// Single precision is then safe for them.
+            pub(crate) fn bounds_values(self) -> bool {
+                match self {
+                    $(Self::$variant => $file::BOUNDS_VALUES,)*
                 }
             }
         }
