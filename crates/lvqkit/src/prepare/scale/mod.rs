@@ -42,4 +42,5 @@ scales! {
     Zscore = "zscore" in zscore: "To mean 0 and standard deviation 1.",
     Minmax = "minmax" in minmax: "To the range from 0 to 1.",
     None = "none" in unscaled: "Not at all.",
+    Pareto = "pareto" in pareto: "To mean 0, divided by the square root of the standard deviation.",
 }
