@@ -43,4 +43,5 @@ scales! {
     Minmax = "minmax" in minmax: "To the range from 0 to 1.",
     None = "none" in unscaled: "Not at all.",
     Pareto = "pareto" in pareto: "To mean 0, divided by the square root of the standard deviation.",
+    Robust = "robust" in robust: "To median 0 and interquartile range 1.",
 }
