@@ -9,6 +9,7 @@ import dask.dataframe
 import distributed
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 import lvqkit
 import lvqkit.dask
@@ -81,3 +82,89 @@ def test_a_fit_outlives_a_worker(client, arrays, monkeypatch):
     monkeypatch.setattr(lvqkit.dask._Cluster, "submit", submit_and_kill)
     np.testing.assert_array_equal(lvqkit.dask.fit(lvqkit.GMLVQ(max_iter=15), *parts).omega_, undisturbed.omega_)
     assert len(calls) > 9
+
+
+def file_of(model):
+    return json.loads(model._model.to_json())
+
+
+def numbers(value):
+    """Every number in a part of a model file."""
+    if isinstance(value, dict | list):
+        return [number for item in (value.values() if isinstance(value, dict) else value) for number in numbers(item)]
+    return [value] if isinstance(value, int | float) else []
+
+
+def outline(value):
+    """A part of a model file without its numbers."""
+    if isinstance(value, dict):
+        return {key: outline(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [outline(item) for item in value]
+    return "a number" if isinstance(value, float) else value
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        *(lvqkit.GMLVQ(scale=name) for name in ("zscore", "minmax", "pareto", "robust", "none")),
+        *(lvqkit.GRLVQ(preprocess=name) for name in ("asinh", "log", "snv")),
+        *(lvqkit.GLVQ(distance=name) for name in ("mahalanobis", "kernel", "sum(abs(x - w)^3)")),
+        lvqkit.LGMLVQ(prototypes_per_class=2, rank=2, class_weight="balanced", preprocess="asinh", scale="robust"),
+        lvqkit.GMLVQ(cost="likelihood", penalty=0.01),
+        lvqkit.LVQMLN(rank=3),
+    ],
+    ids=repr,
+)
+def test_the_model_file_is_that_of_one_machine(client, arrays, model):
+    """Only the order of the sums differs, and three steps are too few for that to grow."""
+    x, y = arrays[0].copy(), arrays[1]
+    x[::7, 2] = np.nan
+    model.set_params(max_iter=3, precision="f64")
+    alone = file_of(clone(model).fit(x, y))
+    spread = file_of(lvqkit.dask.fit(clone(model), dask.array.from_array(x, (50, -1)), arrays[3]))
+    assert outline(spread) == outline(alone)
+    for key in alone:
+        np.testing.assert_allclose(numbers(spread[key]), numbers(alone[key]), rtol=1e-6, atol=1e-8, err_msg=key)
+
+
+@pytest.mark.parametrize("sizes", [(178,), (1, 176, 1), (0, 100, 0, 78, 0)])
+def test_it_does_not_matter_how_the_rows_are_partitioned(client, arrays, sizes):
+    x, y = arrays[:2]
+    model = lvqkit.GMLVQ(preprocess="asinh", prototypes_per_class=2, max_iter=3)
+    spread = lvqkit.dask.fit(clone(model), dask.array.from_array(x, (sizes, -1)), dask.array.from_array(y, (sizes,)))
+    np.testing.assert_allclose(spread.predict_proba(x), model.fit(x, y).predict_proba(x), atol=1e-6)
+
+
+def test_a_model_file_is_a_start(client, arrays, tmp_path):
+    x, y, rows, labels = arrays
+    lvqkit.GMLVQ(max_iter=2, scale="robust").fit(x, y).save(tmp_path / "start.json")
+    model = lvqkit.GMLVQ(init=tmp_path / "start.json", max_iter=3)
+    np.testing.assert_allclose(lvqkit.dask.fit(clone(model), rows, labels).omega_, model.fit(x, y).omega_, atol=1e-8)
+
+
+def test_a_table_too_large_to_send_starts_from_a_sample(client):
+    random = np.random.default_rng(0)
+    y = np.sort(random.choice(3, 60_000, p=[0.9, 0.0995, 0.0005]))
+    x = random.normal(size=(len(y), 50)) + 6 * np.eye(3, 50)[y]
+    model = lvqkit.GLVQ(scale="robust", class_weight="balanced", optimizer="lbfgs", max_iter=3)
+    spread = lvqkit.dask.fit(clone(model), dask.array.from_array(x, (20_000, -1)), dask.array.from_array(y, 20_000))
+    assert all((spread.predict(x[y == label]) == label).mean() > 0.95 for label in range(3))
+    assert spread.history_["cost"][-1] == pytest.approx(model.fit(x, y).history_["cost"][-1], abs=0.01)
+
+
+def test_a_bad_cell_is_named_by_its_partition_and_row(client, arrays):
+    x = arrays[0].copy()
+    x[103, 4] = np.inf
+    with pytest.raises(ValueError, match='index 3: in partition 2, "x5" is inf'):
+        lvqkit.dask.fit(lvqkit.GMLVQ(), dask.array.from_array(x, (50, -1)), arrays[3])
+
+
+@pytest.mark.parametrize(
+    ("model", "setting"),
+    [(lvqkit.GMLVQ(tune=True), "tune"), (lvqkit.GMLVQ(validation=0.2), "validation"), (lvqkit.LVQ1(), "Kohonen")],
+    ids=str,
+)
+def test_what_needs_all_rows_in_one_place_is_refused_by_name(client, arrays, model, setting):
+    with pytest.raises(ValueError, match=setting):
+        lvqkit.dask.fit(model, *arrays[2:])

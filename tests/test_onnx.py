@@ -13,6 +13,8 @@ MODELS = [
     *(lvqkit.GMLVQ(rank=2, preprocess=name) for name in ("log", "snv", "asinh")),
     lvqkit.LGMLVQ(prototypes_per_class=2, metric_per="class", scale="minmax"),
     lvqkit.GMLVQ(cost="likelihood", prototypes_per_class=2, scale="none"),
+    *(lvqkit.GMLVQ(scale=name) for name in ("pareto", "robust")),
+    lvqkit.GRLVQ(scale="robust", preprocess="log"),
     *(lvqkit.GLVQ(distance=name) for name in ("euclidean", "manhattan", "cosine", "mahalanobis", "kernel")),
     *(
         lvqkit.LVQMLN(projection_activation=name, response_activation=name, max_iter=10)
