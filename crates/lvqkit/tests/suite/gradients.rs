@@ -22,18 +22,25 @@ fn golden_case(folder: &std::path::Path) -> (Model, lvqkit_io::Table, Value) {
 }
 
 fn flat(gradient: &Value, like: &Value) -> Vec<f64> {
-    like.as_object().unwrap().keys().flat_map(|key| numbers(&gradient[key])).collect()
+    match like {
+        Value::Object(keys) => keys.iter().flat_map(|(key, like)| flat(&gradient[key], like)).collect(),
+        _ => numbers(gradient),
+    }
 }
 
 #[test]
 fn every_method_matches_80_digit_arithmetic() {
     let folders: Vec<_> = std::fs::read_dir(test_data("golden")).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert_eq!(folders.len(), 11);
+    assert_eq!(folders.len(), 28);
     for folder in folders {
         let (model, table, expected) = golden_case(&folder);
-        for &method in GradientMethod::ALL {
+        // Only a formula or a named distance has no gradient written by hand.
+        let file = keys(&model);
+        let has_formula = file.get("distance").is_some() || file.get("params").is_some();
+        for &method in GradientMethod::ALL.iter().filter(|&&method| !has_formula || method != GradientMethod::Manual) {
             let found = gradient(&model, &table.dataset().unwrap(), method);
             let (found_keys, wanted) = (Value::from(model.gradient_keys(&found)), &expected["gradient"]);
+            assert_eq!(found.values.len(), flat(wanted, wanted).len(), "{folder:?} {method}");
             assert!((found.cost - expected["cost"].as_f64().unwrap()).abs() < 1e-14, "{folder:?} {method}");
             assert!(
                 relative_error(&flat(&found_keys, wanted), &flat(wanted, wanted)) < tolerance(method),
