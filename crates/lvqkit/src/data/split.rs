@@ -37,12 +37,14 @@ pub(crate) fn units(data: &Dataset, rows: &[usize]) -> Vec<Vec<usize>> {
 pub(crate) fn deal(data: &Dataset, units: &[Vec<usize>], shares: &[f64], random: &mut Random) -> Vec<Vec<usize>> {
     let mut order: Vec<&Vec<usize>> = units.iter().collect();
     random.shuffle(&mut order);
-    // Large units go first, while there is room for them; sizes within a factor of two keep their random order.
+    // Large units are dealt first, so that the small ones can even out the parts. Units whose sizes are
+    // within a factor of two keep their random order.
     order.sort_by_key(|unit| std::cmp::Reverse(unit.len().ilog2()));
 
     let class = |row: usize| data.labels[row] as usize;
     let mut totals = vec![0.0; data.classes.len()];
     units.iter().flatten().for_each(|&row| totals[class(row)] += 1.0);
+    // This counts how many rows of each class each part still lacks.
     let mut lacking: Vec<Vec<f64>> =
         shares.iter().map(|share| totals.iter().map(|total| share * total).collect()).collect();
     let mut parts = vec![Vec::new(); shares.len()];

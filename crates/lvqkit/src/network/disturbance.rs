@@ -70,12 +70,12 @@ impl Disturbance {
         let n = layout.sizes.features;
         let entries = layout.feature_weights().len().max(n);
         match self.kind {
-            DisturbanceKind::DropConnect => random.each_with(self.p, entries, |_, at| change(at, 0.0)),
+            DisturbanceKind::DropConnect => random.pick_each(self.p, entries, |_, at| change(at, 0.0)),
             DisturbanceKind::Dropout => {
-                random.each_with(self.p, n, |_, j| (j..entries).step_by(n).for_each(|at| change(at, 0.0)))
+                random.pick_each(self.p, n, |_, j| (j..entries).step_by(n).for_each(|at| change(at, 0.0)))
             }
             DisturbanceKind::Noise => {
-                random.each_with(self.p, entries, |random, at| change(at, 1.0 + self.noise * random.normal()))
+                random.pick_each(self.p, entries, |random, at| change(at, 1.0 + self.noise * random.normal()))
             }
         }
     }

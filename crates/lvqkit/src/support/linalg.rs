@@ -6,15 +6,18 @@ use super::error::{Error, ErrorKind, Result};
 use super::float::{dot, product, transposed};
 use super::random::{Purpose, Random};
 
-/// Gives an axis the sign that makes its largest entry positive.
+/// Gives an axis the sign that makes its largest entry positive. Of entries that differ only by
+/// rounding the first counts, so that the sign is the same on every processor.
 pub(crate) fn fix_sign(axis: &mut [f64]) {
     let largest = axis
         .iter()
         .fold(0.0, |largest: f64, &entry| if entry.abs() > largest.abs() * (1.0 + 1e-9) { entry } else { largest });
+    // Adding 0 turns −0 into 0.
     axis.iter_mut().for_each(|entry| *entry = *entry * largest.signum() + 0.0);
 }
 
-/// The eigenvalues of a positive semidefinite matrix, falling and never negative, and its axes as rows.
+/// The eigenvalues of a positive semidefinite matrix from the largest down, and its eigenvectors as rows.
+/// An eigenvalue that rounding has made negative becomes 0.
 pub(crate) fn eigen(symmetric: &[f64], size: usize) -> Result<(Vec<f64>, Vec<f64>)> {
     let failed = || {
         Error::new(ErrorKind::Data, "the values are too large to decompose")
@@ -25,8 +28,8 @@ pub(crate) fn eigen(symmetric: &[f64], size: usize) -> Result<(Vec<f64>, Vec<f64
     Ok((values.iter().map(|value| value.max(0.0)).collect(), axes))
 }
 
-/// The first `count` axes of [`eigen`], as rows. For a few of a large matrix they come from subspace iteration
-/// (Halko, Martinsson and Tropp 2011), and axes of nearly equal eigenvalues may be mixed.
+/// The first `count` axes of [`eigen`], as rows. If the matrix is large and few axes are wanted, they come from
+/// subspace iteration (Halko, Martinsson and Tropp 2011). Axes of nearly equal eigenvalues may then be mixed.
 pub(crate) fn leading_axes(symmetric: &[f64], size: usize, count: usize) -> Result<Vec<f64>> {
     const SPARE: usize = 16;
     const ROUNDS: usize = 8;
@@ -61,8 +64,9 @@ pub(crate) fn gram(rows: &[f64], width: usize) -> Vec<f64> {
     product(rows, width, &transposed(rows, rows.len() / width, width))
 }
 
-/// S with ‖S δ‖² = δᵀ Σ⁻¹ δ, after Σ has been shrunk towards its diagonal until it can be inverted.
+/// The matrix S for which ‖S δ‖² = δᵀ Σ⁻¹ δ. The covariance Σ is first shrunk towards its diagonal until it can be inverted.
 pub(crate) fn whitening(covariance: &[f64], n: usize) -> Result<Vec<f64>> {
+    // A constant feature gets an infinite spread, which makes its entries of S zero.
     let spread: Vec<f64> = (0..n)
         .map(|j| covariance[j * n + j].sqrt())
         .map(|spread| if spread > 0.0 { spread } else { f64::INFINITY })

@@ -8,11 +8,11 @@ use tempfile::TempPath;
 
 use super::error::{Error, ErrorKind, Result};
 
-/// Writes beside the target, and takes its place on [`finish`](Self::finish).
+/// Writes to a temporary file in the target's folder, which [`finish`](Self::finish) renames to the target.
 #[derive(Debug)]
 pub struct WholeFile {
     writer: BufWriter<File>,
-    /// `None` for a pipe or a device, which cannot be replaced and is written directly.
+    /// The temporary file. It is `None` if the target is a pipe or a device, which cannot be replaced and is written directly.
     draft: Option<TempPath>,
     target: PathBuf,
 }
@@ -27,7 +27,7 @@ fn failure(path: &Path, cause: &io::Error) -> Error {
 }
 
 impl WholeFile {
-    /// Fails at once if the place cannot be written.
+    /// Fails at once if the file cannot be written, so that no long job is run in vain.
     pub fn create(path: &Path) -> Result<Self> {
         let open = || -> io::Result<Self> {
             let existing = fs::metadata(path).ok();

@@ -3,7 +3,7 @@
 use rand_chacha::ChaCha8Rng;
 use rand_chacha::rand_core::{Rng, SeedableRng};
 
-/// Each purpose has its own streams, so that one use does not shift another.
+/// Each purpose has its own streams, so that drawing more numbers for one does not change those of another.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Purpose {
     Prototypes = 1,
@@ -26,7 +26,7 @@ impl Random {
         Self(generator)
     }
 
-    /// In [0, 1).
+    /// A number from 0 up to, but not including, 1.
     pub fn uniform(&mut self) -> f64 {
         (self.0.next_u64() >> 11) as f64 / (1u64 << 53) as f64
     }
@@ -35,7 +35,7 @@ impl Random {
         ((u128::from(self.0.next_u64()) * bound as u128) >> 64) as usize
     }
 
-    /// Standard normal, by Box and Muller.
+    /// A standard normal number, by the method of Box and Muller.
     pub fn normal(&mut self) -> f64 {
         (-2.0 * (1.0 - self.uniform()).ln()).sqrt() * (std::f64::consts::TAU * self.uniform()).cos()
     }
@@ -46,12 +46,12 @@ impl Random {
         }
     }
 
-    /// At most `wanted` of the numbers below `count`, in order.
+    /// A random choice of `wanted` of the numbers below `count`, in rising order. If there are no more than that, it has them all.
     pub fn subset(&mut self, count: usize, wanted: usize) -> Vec<usize> {
         if wanted >= count {
             return (0..count).collect();
         }
-        // Floyd's method, whose memory does not grow with `count`.
+        // This is Floyd's method, whose memory does not grow with `count`.
         let mut chosen = std::collections::BTreeSet::new();
         for last in count - wanted..count {
             if !chosen.insert(self.below(last + 1)) {
@@ -61,7 +61,7 @@ impl Random {
         chosen.into_iter().collect()
     }
 
-    /// A position, with a chance in proportion to its weight; any, if all are 0.
+    /// Draws a position with a chance in proportion to its weight. If all the weights are 0, each position is as likely.
     pub fn weighted(&mut self, weights: &[f64]) -> usize {
         let mut rest = self.uniform() * weights.iter().sum::<f64>();
         let found = weights.iter().position(|weight| {
@@ -71,8 +71,8 @@ impl Random {
         found.unwrap_or_else(|| self.below(weights.len()))
     }
 
-    /// Calls `hit` with each position below `count` with probability `p`, in order.
-    pub fn each_with(&mut self, p: f64, count: usize, mut hit: impl FnMut(&mut Self, usize)) {
+    /// Picks each position below `count` with probability `p`, and calls `hit` with those that it picks, in rising order.
+    pub fn pick_each(&mut self, p: f64, count: usize, mut hit: impl FnMut(&mut Self, usize)) {
         if p >= 0.1 {
             let threshold = (p * (1u64 << 32) as f64) as u64;
             for position in 0..count {
@@ -81,7 +81,7 @@ impl Random {
                 }
             }
         } else if p > 0.0 {
-            // Rare hits are cheaper to find by the geometric gaps between them.
+            // When few positions are picked, it is quicker to draw the distance to the next one, which is geometric.
             let mut position = -1.0;
             loop {
                 position += 1.0 + ((1.0 - self.uniform()).ln() / (-p).ln_1p()).floor();

@@ -40,7 +40,7 @@ impl Calibrate {
         Self { ensemble: Some(ensemble), ..self }
     }
 
-    /// Gives each row a split-conformal set of classes, which holds its own with this chance.
+    /// Gives each row a split-conformal set of classes, which holds the row's true class with this probability.
     pub fn coverage(self, coverage: f64) -> Self {
         Self { coverage: Some(coverage), ..self }
     }
@@ -71,7 +71,7 @@ impl Calibrate {
         shares.iter().try_for_each(|&(name, share)| {
             require(name, share, |share| share > 0.0 && share < 1.0, "between 0 and 1")
         })?;
-        let idle = [
+        let mistakes = [
             (self.score.is_some() && self.max_error.is_none(), "`score` has no effect without `max_error`"),
             (
                 self.ensemble.is_some() && !self.score.is_some_and(TrustScore::needs_ensemble),
@@ -83,25 +83,36 @@ impl Calibrate {
                 "there is nothing to calibrate: give `max_error`, `coverage`, `specificity` or `outliers`",
             ),
         ];
-        idle.into_iter().find(|&(applies, _)| applies).map_or(Ok(()), |(_, message)| Err(Error::setting(message)))
+        mistakes.into_iter().find(|&(applies, _)| applies).map_or(Ok(()), |(_, message)| Err(Error::setting(message)))
     }
 }
 
-/// An error unless there are enough rows that one more, counted as a miss, stays within the share.
-fn enough(rows: usize, misses: f64, promise: &str, kind: &str) -> Result<()> {
-    let needed = (1.0 / misses - 1.0 - 1e-9).ceil().max(1.0);
-    if rows as f64 >= needed {
-        return Ok(());
-    }
-    Err(Error::data(format!("{promise} takes at least {needed} {kind}, but there are {rows}"))
-        .with_help("give more held-out rows, or promise less"))
+/// A promise that at most some share of new rows will be on the wrong side of a threshold.
+struct Promise {
+    /// The setting and its value, as an error should name them.
+    setting: String,
+    miss_rate: f64,
 }
 
-/// The value that a new one exceeds with a chance of at most `misses`.
-fn upper_bound(mut values: Vec<f64>, misses: f64, promise: &str, kind: &str) -> Result<f64> {
-    enough(values.len(), misses, promise, kind)?;
-    values.sort_by(|a, b| b.total_cmp(a));
-    Ok(values[(((values.len() + 1) as f64 * misses + 1e-9) as usize).clamp(1, values.len()) - 1])
+impl Promise {
+    /// A new row may itself be a miss. There must be so many rows that this one miss keeps the promise.
+    /// `which_rows` describes the rows for the error.
+    fn check_row_count(&self, rows: usize, which_rows: &str) -> Result<()> {
+        let needed = (1.0 / self.miss_rate - 1.0 - 1e-9).ceil().max(1.0);
+        if rows as f64 >= needed {
+            return Ok(());
+        }
+        Err(Error::data(format!("{} takes at least {needed} {which_rows}, but there are {rows}", self.setting))
+            .with_help("give more held-out rows, or promise less"))
+    }
+
+    /// The split-conformal quantile: a new value exceeds it with a chance of at most the miss rate.
+    fn upper_bound(&self, mut values: Vec<f64>, which_rows: &str) -> Result<f64> {
+        self.check_row_count(values.len(), which_rows)?;
+        values.sort_by(|a, b| b.total_cmp(a));
+        let misses = ((values.len() + 1) as f64 * self.miss_rate + 1e-9) as usize;
+        Ok(values[misses.clamp(1, values.len()) - 1])
+    }
 }
 
 /// A held-out row that got a class.
@@ -149,7 +160,7 @@ impl Case {
 
 impl Model {
     /// A copy of the model that keeps these promises, in place of any earlier ones. The rows must not
-    /// have been trained on; the monitor hears if some were.
+    /// have been trained on, and the monitor gets a notice if some were.
     pub fn calibrate(&self, data: &Dataset, wanted: &Calibrate, monitor: &mut Monitor) -> Result<Self> {
         wanted.check()?;
         let calibrated = self.calibrate_on(&[Unseen { model: self, data: data.reborrow() }], wanted, false)?;
@@ -172,43 +183,50 @@ impl Model {
             calibration.cutoff = Some(self.cutoff(*specificity, positive, &cases)?);
         }
         if let Some(max_error) = wanted.max_error {
-            enough(cases.len(), max_error, &format!("`max_error` {max_error}"), "rows")?;
+            let promise = Promise { setting: format!("`max_error` {max_error}"), miss_rate: max_error };
+            promise.check_row_count(cases.len(), "rows")?;
             let score = wanted.score.unwrap_or(TrustScore::Probability);
             let ensemble = score.needs_ensemble().then(|| wanted.ensemble.unwrap_or(Disturbance::drop_connect(0.1)));
-            // The errors to reject are those of the moved border.
+            // A cutoff for specificity changes which predictions are wrong, so the rows are scored again with it.
             cases = Case::gather(parts, &calibration, score, ensemble)?;
             let detection = ErrorDetection::new(cases.iter().map(|case| (case.score, case.class == case.label)));
             calibration.reject =
                 Some(Reject { max_error, score, threshold: reject_threshold(&detection, max_error, score)?, ensemble });
         }
         if let Some(coverage) = wanted.coverage {
-            let threshold = |class: Option<usize>| {
-                let doubts = cases
-                    .iter()
-                    .filter(|case| class.is_none_or(|class| class == case.label))
-                    .map(|case| -case.probabilities[case.label]);
-                let kind =
-                    class.map_or("rows".to_owned(), |class| format!("rows of the class {:?}", self.classes[class]));
-                upper_bound(doubts.collect(), 1.0 - coverage, &format!("`coverage` {coverage}"), &kind)
-                    .map(|doubt| -doubt)
-            };
-            let thresholds = if wanted.per_class {
-                (0..self.classes.len()).map(Some).map(threshold).collect::<Result<_>>()?
-            } else {
-                vec![threshold(None)?; self.classes.len()]
-            };
-            calibration.sets = Some(Sets { coverage, per_class: wanted.per_class, thresholds });
+            calibration.sets = Some(self.sets(coverage, wanted.per_class, &cases)?);
         }
         if let Some(rate) = wanted.outliers {
-            let distances = cases.iter().map(|case| case.distance).collect();
-            calibration.outliers = Some(Outliers {
-                rate,
-                threshold: upper_bound(distances, rate, &format!("`outliers` {rate}"), "rows")?,
-            });
+            let promise = Promise { setting: format!("`outliers` {rate}"), miss_rate: rate };
+            let threshold = promise.upper_bound(cases.iter().map(|case| case.distance).collect(), "rows")?;
+            calibration.outliers = Some(Outliers { rate, threshold });
         }
         Ok(Self { calibration: Some(calibration), ..self.clone() })
     }
 
+    /// For each class, the lowest probability at which it joins a row's set.
+    fn sets(&self, coverage: f64, per_class: bool, cases: &[Case]) -> Result<Sets> {
+        let promise = Promise { setting: format!("`coverage` {coverage}"), miss_rate: 1.0 - coverage };
+        let threshold = |class: Option<usize>| {
+            let members = cases.iter().filter(|case| class.is_none_or(|class| class == case.label));
+            let which_rows = class.map_or("rows".to_owned(), |class| self.rows_of_class(class));
+            // A lower bound on the probabilities is an upper bound on their negatives.
+            let negated = members.map(|case| -case.probabilities[case.label]).collect();
+            promise.upper_bound(negated, &which_rows).map(|bound| -bound)
+        };
+        let thresholds = if per_class {
+            (0..self.classes.len()).map(Some).map(threshold).collect::<Result<_>>()?
+        } else {
+            vec![threshold(None)?; self.classes.len()]
+        };
+        Ok(Sets { coverage, per_class, thresholds })
+    }
+
+    fn rows_of_class(&self, class: usize) -> String {
+        format!("rows of the class {:?}", self.classes[class])
+    }
+
+    /// The probability of the positive class that few enough rows of the other class exceed.
     fn cutoff(&self, specificity: f64, positive: &str, cases: &[Case]) -> Result<Cutoff> {
         if self.classes.len() != 2 {
             return Err(Error::setting(format!(
@@ -220,16 +238,15 @@ impl Model {
             || Error::setting(format!("`positive` is {positive:?}, but the classes are {}", listing(&self.classes)));
         let class = self.classes.iter().position(|class| class == positive).ok_or_else(unknown)?;
         let negatives = cases.iter().filter(|case| case.label != class).map(|case| case.probabilities[class]);
-        let kind = format!("rows of the class {:?}", self.classes[1 - class]);
-        let threshold =
-            upper_bound(negatives.collect(), 1.0 - specificity, &format!("`specificity` {specificity}"), &kind)?;
+        let promise = Promise { setting: format!("`specificity` {specificity}"), miss_rate: 1.0 - specificity };
+        let threshold = promise.upper_bound(negatives.collect(), &self.rows_of_class(1 - class))?;
         Ok(Cutoff { specificity, positive: positive.to_owned(), threshold })
     }
 }
 
 impl Lvq {
     /// Calibrates a model that these settings have fitted to all the rows, on the scores of five folds.
-    /// For tables too small to hold rows out; the promises are then approximate.
+    /// This is for a table that is too small to hold rows out. The promises are then approximate.
     pub fn calibrate_out_of_fold(
         &self,
         model: &Model,

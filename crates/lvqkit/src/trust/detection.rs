@@ -8,12 +8,20 @@ use crate::validate::Ranking;
 pub struct ErrorDetection {
     /// The chance that a right row outscores a wrong one. It needs rows of both kinds.
     pub auroc: Option<f64>,
-    /// For each value of the score, falling: the value, the rows that reach it, and the errors among them.
-    steps: Vec<(f64, usize, usize)>,
+    /// One step for each value of the score, from the highest to the lowest.
+    steps: Vec<Step>,
+}
+
+/// What happens if all the rows whose score is at least the threshold are accepted.
+#[derive(Clone, Copy, Debug, Default)]
+struct Step {
+    threshold: f64,
+    accepted: usize,
+    errors: usize,
 }
 
 impl ErrorDetection {
-    /// From each row's score and whether its prediction was right.
+    /// Takes each row's score, and whether its prediction was right.
     pub fn new(rows: impl IntoIterator<Item = (f64, bool)>) -> Self {
         let mut rows: Vec<(f64, bool)> = rows.into_iter().collect();
         rows.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -21,7 +29,7 @@ impl ErrorDetection {
         let step = |tied: &[(f64, bool)]| {
             accepted += tied.len();
             errors += tied.iter().filter(|(_, is_right)| !is_right).count();
-            (tied[0].0, accepted, errors)
+            Step { threshold: tied[0].0, accepted, errors }
         };
         Self {
             steps: rows.chunk_by(|a, b| a.0 == b.0).map(step).collect(),
@@ -29,19 +37,20 @@ impl ErrorDetection {
         }
     }
 
-    /// The accuracy on this share of the rows, taking the highest scores first. Rows that tie at the cut count in proportion.
+    /// The accuracy on this share of the rows, taking the highest scores first. If the cut falls among
+    /// rows of equal score, their errors count in proportion.
     pub fn accuracy_at(&self, coverage: f64) -> Option<f64> {
-        let wanted = coverage.min(1.0) * self.steps.last()?.1 as f64;
-        let at = self.steps.partition_point(|step| (step.1 as f64) < wanted);
-        let ((_, rows, errors), (_, rows_before, errors_before)) =
-            (self.steps[at], at.checked_sub(1).map_or((0.0, 0, 0), |at| self.steps[at]));
-        let tied = (errors - errors_before) as f64 * (wanted - rows_before as f64) / (rows - rows_before) as f64;
-        (wanted > 0.0).then(|| 1.0 - (errors_before as f64 + tied) / wanted)
+        let wanted = coverage.min(1.0) * self.steps.last()?.accepted as f64;
+        let at = self.steps.partition_point(|step| (step.accepted as f64) < wanted);
+        let (cut, before) = (self.steps[at], at.checked_sub(1).map_or(Step::default(), |at| self.steps[at]));
+        let tied_errors = (cut.errors - before.errors) as f64 * (wanted - before.accepted as f64)
+            / (cut.accepted - before.accepted) as f64;
+        (wanted > 0.0).then(|| 1.0 - (before.errors as f64 + tied_errors) / wanted)
     }
 
-    /// For each threshold, falling: its value, and (errors + 1) / (accepted + 1). Counting the next row
-    /// as an error is what makes this hold for rows not yet seen.
+    /// Each threshold from the highest to the lowest, with the error rate to expect of new rows that reach it.
+    /// That is (errors + 1) / (accepted + 1), since the next row may itself be an error.
     pub(super) fn expected_errors(&self) -> impl Iterator<Item = (f64, f64)> {
-        self.steps.iter().map(|&(threshold, accepted, errors)| (threshold, (errors + 1) as f64 / (accepted + 1) as f64))
+        self.steps.iter().map(|step| (step.threshold, (step.errors + 1) as f64 / (step.accepted + 1) as f64))
     }
 }

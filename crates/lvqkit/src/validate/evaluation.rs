@@ -2,6 +2,7 @@
 
 use ndarray::Array2;
 
+use super::ranking::Ranking;
 use crate::data::Dataset;
 use crate::fit::no_usable_row;
 use crate::model::{Assessment, Model};
@@ -15,7 +16,7 @@ use crate::support::threads::Threads;
 pub struct Interval {
     /// The 2.5th percentile over resamples of the groups, or of the rows.
     pub low: f64,
-    /// The 97.5th.
+    /// The 97.5th percentile.
     pub high: f64,
 }
 
@@ -23,13 +24,13 @@ pub struct Interval {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Intervals {
-    /// Of the accuracy.
+    /// The interval of the accuracy.
     pub accuracy: Option<Interval>,
-    /// Of the balanced accuracy.
+    /// The interval of the balanced accuracy.
     pub balanced_accuracy: Option<Interval>,
-    /// Of the area under the ROC curve.
+    /// The interval of the area under the ROC curve.
     pub auc: Option<Interval>,
-    /// Of each class's recall.
+    /// The interval of each class's recall.
     pub recall: Vec<Option<Interval>>,
 }
 
@@ -41,74 +42,18 @@ pub struct Evaluation {
     pub classes: Vec<String>,
     /// Counts, with the true class as the row and the predicted one as the column.
     pub confusion: Array2<usize>,
-    /// Rows of gaps only, which get no class and count in no score.
+    /// The number of rows in which every cell is missing. They get no class, and count in no score.
     pub unclassified: usize,
-    /// The share of rows that get their own class.
+    /// The share of the rows that are classified correctly.
     pub accuracy: f64,
     /// The mean recall of the classes that have rows.
     pub balanced_accuracy: f64,
-    /// Each class's share of rows that get it, if it has any.
+    /// For each class that has rows, the share of them that are classified correctly.
     pub recall: Vec<Option<f64>>,
-    /// The area under the ROC curve; for more than two classes, the mean of each against the rest.
-    /// It needs rows of two classes.
+    /// The area under the ROC curve. With more than two classes, it is the mean over the classes, each
+    /// against the rest. It is `None` unless the rows have at least two classes.
     pub auc: Option<f64>,
     outcomes: Outcomes,
-}
-
-/// Rows in the order of a score, for areas under the ROC curve with any weights.
-#[derive(Clone, Debug)]
-pub(crate) struct Ranking {
-    entries: Vec<Ranked>,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Ranked {
-    row: u32,
-    is_positive: bool,
-    /// Whether the next row has a higher score.
-    ends_tie: bool,
-}
-
-impl Ranking {
-    pub fn new(scores: impl Iterator<Item = (f64, bool)>) -> Self {
-        let mut rows: Vec<(usize, (f64, bool))> = scores.enumerate().collect();
-        rows.sort_by(|a, b| a.1.0.total_cmp(&b.1.0));
-        let entry = |(at, &(row, (score, is_positive))): (usize, &(usize, (f64, bool)))| Ranked {
-            row: row as u32,
-            is_positive,
-            ends_tie: rows.get(at + 1).is_none_or(|next| next.1.0 != score),
-        };
-        Self { entries: rows.iter().enumerate().map(entry).collect() }
-    }
-
-    /// The false and true positive rates as the threshold falls, from (0, 0) to (1, 1).
-    fn curve(&self, weights: &[f64]) -> Option<Vec<[f64; 2]>> {
-        let (mut points, mut sums) = (Vec::new(), [0.0; 2]);
-        for &Ranked { row, is_positive, ends_tie } in self.entries.iter().rev() {
-            points.extend(ends_tie.then_some(sums));
-            sums[usize::from(is_positive)] += weights[row as usize];
-        }
-        (sums[0] * sums[1] > 0.0)
-            .then(|| points.into_iter().chain([sums]).map(|point| [point[0] / sums[0], point[1] / sums[1]]).collect())
-    }
-
-    fn sensitivity_at(&self, specificity: f64, weights: &[f64]) -> Option<f64> {
-        Some(self.curve(weights)?.iter().rfind(|point| point[0] <= 1.0 - specificity + 1e-12)?[1])
-    }
-
-    /// The chance that a positive row outscores a negative one; a tie counts half.
-    pub fn auc(&self, weight: impl Fn(usize) -> f64) -> Option<f64> {
-        let (mut area, mut below, mut tied) = (0.0, [0.0; 2], [0.0; 2]);
-        for &Ranked { row, is_positive, ends_tie } in &self.entries {
-            let weight = weight(row as usize);
-            tied = [tied[0] + if is_positive { 0.0 } else { weight }, tied[1] + if is_positive { weight } else { 0.0 }];
-            if ends_tie {
-                area += tied[1] * (below[0] + tied[0] / 2.0);
-                (below, tied) = ([below[0] + tied[0], below[1] + tied[1]], [0.0; 2]);
-            }
-        }
-        (below[0] * below[1] > 0.0).then(|| area / (below[0] * below[1]))
-    }
 }
 
 fn mean(values: impl Iterator<Item = f64>) -> Option<f64> {
@@ -129,7 +74,8 @@ struct Outcomes {
 }
 
 impl Outcomes {
-    /// Accuracy, balanced accuracy, AUC, and then each class's recall.
+    /// The accuracy, the balanced accuracy, the AUC, and then each class's recall, under these weights
+    /// of the rows. They come as one list, so that the bootstrap can treat them all alike.
     fn scores(&self, weights: &[f64]) -> Vec<Option<f64>> {
         let (mut right, mut all) = (vec![0.0; self.classes], vec![0.0; self.classes]);
         for ((&truth, &predicted), &weight) in self.truth.iter().zip(&self.predicted).zip(weights) {
@@ -153,8 +99,8 @@ impl Outcomes {
 impl Model {
     /// Scores the model on labelled rows, each by its weight.
     pub fn evaluate(&self, data: &Dataset) -> Result<Evaluation> {
-        let foreign = data.classes.iter().filter(|class| !self.classes.contains(class));
-        let classes: Vec<String> = self.classes.iter().chain(foreign).cloned().collect();
+        let unknown = data.classes.iter().filter(|class| !self.classes.contains(class));
+        let classes: Vec<String> = self.classes.iter().chain(unknown).cloned().collect();
         if classes.len() == self.classes.len() + data.classes.len() || classes.len() > self.classes.len() + 1000 {
             let message = format!(
                 "the labels, {}, are not the model's classes, {}",
@@ -179,7 +125,7 @@ pub(super) struct Answers<'a> {
 }
 
 impl Evaluation {
-    /// A row may be in several of the parts, as it is under repeated folds.
+    /// Scores the answers of all the parts together. A row may be in several parts, as it is under repeated folds.
     pub(super) fn of(data: &Dataset, classes: Vec<String>, parts: &[Answers]) -> Result<Self> {
         let labels = data.labels_among(&classes)?;
         let answers = || {
@@ -187,21 +133,24 @@ impl Evaluation {
                 part.rows.iter().zip(&part.assessment.classes).zip(part.assessment.probabilities.rows())
             })
         };
-        let classed = || answers().filter_map(|((&row, class), probabilities)| Some((row, (*class)?, probabilities)));
+        let classified =
+            || answers().filter_map(|((&row, class), probabilities)| Some((row, (*class)?, probabilities)));
         let (truth, predicted): (Vec<usize>, Vec<usize>) =
-            classed().map(|(row, class, _)| (labels[row] as usize, class)).unzip();
+            classified().map(|(row, class, _)| (labels[row] as usize, class)).unzip();
         let mut confusion = Array2::zeros((classes.len(), classes.len()));
         truth.iter().zip(&predicted).for_each(|(&truth, &predicted)| confusion[[truth, predicted]] += 1);
 
         let ranking = |class: usize| {
-            Ranking::new(classed().map(|(row, _, probabilities)| (probabilities[class], labels[row] as usize == class)))
+            Ranking::new(
+                classified().map(|(row, _, probabilities)| (probabilities[class], labels[row] as usize == class)),
+            )
         };
         let unclassified = answers().count() - truth.len();
         let outcomes = Outcomes {
             classes: classes.len(),
             rankings: (0..parts.first().map_or(0, |part| part.assessment.probabilities.ncols())).map(ranking).collect(),
-            weights: classed().map(|(row, ..)| data.weight(row)).collect(),
-            groups: classed()
+            weights: classified().map(|(row, ..)| data.weight(row)).collect(),
+            groups: classified()
                 .map(|(row, ..)| data.groups.as_ref().map_or(row, |groups| groups[row] as usize))
                 .collect(),
             threads: 1,
@@ -241,12 +190,14 @@ impl Evaluation {
         self.bootstrap(seed, 1, |weights| vec![ranking.sensitivity_at(specificity, weights)])[0]
     }
 
-    /// Resamples the groups, or the rows, 1,000 times; for large tables fewer, but at least 200.
+    /// The interval of each score, from 1,000 resamples of the groups, or of the rows if there are no
+    /// groups. A large table gets fewer resamples, but at least 200.
     pub fn intervals(&self, seed: u64) -> Intervals {
         let found = self.bootstrap(seed, 3 + self.classes.len(), |weights| self.outcomes.scores(weights));
         Intervals { accuracy: found[0], balanced_accuracy: found[1], auc: found[2], recall: found[3..].to_vec() }
     }
 
+    /// The intervals of `count` scores. A resample is a new weight for each row, in proportion to how often it was drawn.
     fn bootstrap(
         &self,
         seed: u64,

@@ -2,12 +2,13 @@
 
 mod evaluation;
 mod fold_runner;
+mod ranking;
 mod result;
 mod settings;
 
-pub(crate) use evaluation::Ranking;
 pub use evaluation::{Evaluation, Interval, Intervals};
 pub(crate) use fold_runner::FoldRunner;
+pub(crate) use ranking::Ranking;
 pub use result::{Fold, Spread, Validation};
 pub use settings::Validate;
 
@@ -17,22 +18,22 @@ use crate::monitor::Monitor;
 use crate::support::error::{Result, require};
 use crate::support::random::{Purpose, Random};
 
-/// Labels that say nothing of the rows, but respect the groups: whole groups trade labels if each
-/// has one, and otherwise the labels move within each group.
+/// The same rows with shuffled labels, for a permutation test. If every group has a single label, the
+/// labels are shuffled between whole groups. Otherwise they are shuffled within each group.
 fn shuffled<'a>(data: &Dataset<'a>, random: &mut Random) -> Dataset<'a> {
     let (rows, mut labels): (Vec<usize>, _) = ((0..data.labels.len()).collect(), data.labels.clone());
     let units = split::units(data, &rows);
-    let mut trade = |sets: &[&[usize]]| {
+    let mut shuffle_between = |sets: &[&[usize]]| {
         let mut drawn: Vec<u32> = sets.iter().map(|set| data.labels[set[0]]).collect();
         random.shuffle(&mut drawn);
         sets.iter().zip(drawn).for_each(|(set, label)| set.iter().for_each(|&row| labels[row] = label));
     };
     if units.iter().all(|unit| unit.iter().all(|&row| data.labels[row] == data.labels[unit[0]])) {
-        trade(&units.iter().map(Vec::as_slice).collect::<Vec<_>>());
+        shuffle_between(&units.iter().map(Vec::as_slice).collect::<Vec<_>>());
     } else if data.groups.is_some() {
-        units.iter().for_each(|unit| trade(&unit.chunks(1).collect::<Vec<_>>()));
+        units.iter().for_each(|unit| shuffle_between(&unit.chunks(1).collect::<Vec<_>>()));
     } else {
-        trade(&rows.chunks(1).collect::<Vec<_>>());
+        shuffle_between(&rows.chunks(1).collect::<Vec<_>>());
     }
     Dataset { labels, ..data.clone() }
 }
@@ -55,10 +56,8 @@ impl Lvq {
         let mut as_good = 0;
         for round in 1..=how.permutations {
             let data = shuffled(data, &mut Random::new(seed, Purpose::Shuffle, round));
-            as_good += usize::from(
-                result::pooled(&data, &run(&data, round)?)?.balanced_accuracy
-                    >= validation.pooled.balanced_accuracy - 1e-12,
-            );
+            let by_chance = result::pooled(&data, &run(&data, round)?)?.balanced_accuracy;
+            as_good += usize::from(by_chance >= validation.pooled.balanced_accuracy - 1e-12);
         }
         validation.p_value = (how.permutations > 0).then(|| (1 + as_good) as f64 / (1 + how.permutations) as f64);
         Ok(validation)

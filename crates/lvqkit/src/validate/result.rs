@@ -19,7 +19,7 @@ pub struct Spread {
     pub sd: f64,
     /// The lower end of a 95 % bootstrap interval of all predictions together, over the groups or rows.
     pub low: f64,
-    /// Its upper end.
+    /// The upper end of that interval.
     pub high: f64,
 }
 
@@ -27,17 +27,17 @@ pub struct Spread {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Fold {
-    /// The repeat, from 0.
+    /// The repeat that it belongs to, counted from 0.
     pub repeat: usize,
-    /// The fold within it, from 0.
+    /// Its position within that repeat, counted from 0.
     pub fold: usize,
     /// The rows that were held out.
     pub rows: Vec<usize>,
-    /// The model's answers for them, among all the table's classes.
+    /// The model's answers for those rows. They refer to all the table's classes, also those that the model lacked.
     pub assessment: Assessment,
-    /// Their scores, unless none got a class.
+    /// The scores on those rows, or `None` if no row got a class.
     pub evaluation: Option<Evaluation>,
-    /// The mean relevance of each of the table's features over the model's metrics; none without a metric.
+    /// The mean relevance of each of the table's features over the model's metrics. It is empty if the model learns no relevances.
     pub relevances: Vec<f64>,
     /// How the fit went, and what it selected.
     pub training: Option<Training>,
@@ -51,19 +51,20 @@ impl Fold {
         let own = model
             .assess(data.subset(&rows, Some(&features)).values.view())
             .map_err(|error| error.map_row(|row| rows[row]))?;
-        let places: Vec<Option<usize>> =
+        // A fold's training rows may lack a rare class, so the model's classes are mapped to the table's.
+        let table_classes: Vec<Option<usize>> =
             model.classes.iter().map(|class| data.classes.iter().position(|known| known == class)).collect();
-        if places.contains(&None) {
+        if table_classes.contains(&None) {
             return Err(Error::setting("the starting model of `init` has a class that these rows lack"));
         }
         let mut probabilities = Array2::zeros((rows.len(), data.classes.len()));
-        places
+        table_classes
             .iter()
             .flatten()
             .zip(own.probabilities.columns())
-            .for_each(|(&place, column)| probabilities.column_mut(place).assign(&column));
+            .for_each(|(&class, column)| probabilities.column_mut(class).assign(&column));
         let assessment = Assessment {
-            classes: own.classes.iter().map(|class| class.and_then(|class| places[class])).collect(),
+            classes: own.classes.iter().map(|class| class.and_then(|class| table_classes[class])).collect(),
             probabilities,
             ..own
         };
@@ -88,6 +89,7 @@ impl Fold {
     }
 }
 
+/// Scores the predictions of all the folds together.
 pub(super) fn pooled(data: &Dataset, folds: &[Fold]) -> Result<Evaluation> {
     Evaluation::of(
         data,
@@ -102,6 +104,7 @@ fn mean_and_sd(values: &[f64]) -> (f64, f64) {
     (mean, (values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (values.len().max(2) - 1) as f64).sqrt())
 }
 
+/// One score over the folds. The interval is widened if need be, so that it holds the mean.
 fn spread(
     folds: &[Fold],
     pooled: &Evaluation,
@@ -134,7 +137,7 @@ pub struct Validation {
     pub auc: Option<Spread>,
     /// Each class's recall.
     pub recall: Vec<Option<Spread>>,
-    /// The mean and standard deviation of each feature's relevance; none without a metric.
+    /// The mean and standard deviation of each feature's relevance over the folds. It is empty if the model learns no relevances.
     pub relevances: Vec<(f64, f64)>,
     /// The chance of a balanced accuracy this high if the labels meant nothing.
     pub p_value: Option<f64>,

@@ -5,7 +5,7 @@ use lvqkit_kernel::{Column, Isa, TILE, Term, TileView, TileWinners, class_runs, 
 use crate::support::float::{Float, add_scaled};
 use crate::support::random::Random;
 
-/// The prototypes move on anyway, so the centres need not settle fully.
+/// Training moves the prototypes anyway, so the centres need not have converged.
 const ROUNDS: usize = 12;
 
 /// Returns `count` centres. There is one row for each weight, and `read` fills in a row of this width.

@@ -22,13 +22,14 @@ impl UpdateRule for Adam {
     #[inline(always)]
     fn step(&mut self, position: &mut [f64], gradient: &[f64], rate: f64, _: &mut BatchGradient) -> Result<()> {
         self.decayed = [0, 1].map(|i| flushed_to_zero(self.decayed[i] * DECAYS[i]));
-        let (stride, unbias) = (rate / (1.0 - self.decayed[0]), 1.0 / (1.0 - self.decayed[1]));
+        // The running means start at 0, and so are too small at first. These two factors correct that.
+        let (corrected_rate, square_correction) = (rate / (1.0 - self.decayed[0]), 1.0 / (1.0 - self.decayed[1]));
         for (((entry, mean), square), slope) in
             position.iter_mut().zip(&mut self.means).zip(&mut self.squares).zip(gradient)
         {
             *mean = flushed_to_zero(DECAYS[0] * *mean + (1.0 - DECAYS[0]) * slope);
             *square = flushed_to_zero(DECAYS[1] * *square + (1.0 - DECAYS[1]) * slope * slope);
-            *entry -= stride * *mean / ((*square * unbias).sqrt() + 1e-8);
+            *entry -= corrected_rate * *mean / ((*square * square_correction).sqrt() + 1e-8);
         }
         Ok(())
     }

@@ -38,7 +38,7 @@ impl<R: UpdateRule> Batches<R> {
 
 impl<R: UpdateRule> Stepper for Batches<R> {
     fn epoch(&mut self, objective: &mut dyn Objective, position: &mut [f64], epoch: usize) -> Result<Outcome> {
-        let (rows, mut is_exact) = (objective.rows(), true);
+        let (rows, mut is_full_cost) = (objective.rows(), true);
         let count = rows.div_ceil(self.steps.batch_rows);
         self.gradient.resize(position.len(), 0.0);
         if count > 1 {
@@ -54,7 +54,7 @@ impl<R: UpdateRule> Stepper for Batches<R> {
             });
             objective.redraw();
             if !self.is_current {
-                is_exact = objective.evaluate(position, batch, &mut self.gradient)?.score.is_some();
+                is_full_cost = objective.evaluate(position, batch, &mut self.gradient)?.score.is_some();
             }
             let rate = self.steps.rate_at(epoch, step as f64 / count as f64);
             let mut batch_gradient =
@@ -65,13 +65,17 @@ impl<R: UpdateRule> Stepper for Batches<R> {
             )?;
             objective.normalise(position);
         }
-        // On all rows, one evaluation gives both this epoch's score and the next one's gradient.
-        self.is_current = is_exact;
-        Ok(Outcome::Moved(if is_exact { objective.evaluate(position, None, &mut self.gradient)?.score } else { None }))
+        // If a batch is all the rows, undisturbed, one evaluation gives both this epoch's score and the next epoch's gradient.
+        self.is_current = is_full_cost;
+        Ok(Outcome::Moved(if is_full_cost {
+            objective.evaluate(position, None, &mut self.gradient)?.score
+        } else {
+            None
+        }))
     }
 }
 
-/// Ends a running mean's decay before it reaches the subnormal numbers, on which processors crawl.
+/// Sets a running mean to 0 before it decays into the subnormal numbers, which processors compute very slowly.
 #[inline(always)]
 pub(super) fn flushed_to_zero(mean: f64) -> f64 {
     if mean.abs() < 1e-280 { 0.0 } else { mean }

@@ -9,10 +9,12 @@ use crate::support::float::{add_scaled, dot};
 
 const MEMORY: usize = 10;
 const MOST_TRIALS: usize = 20;
+/// These are the constants c₁ and c₂ of the Wolfe conditions.
 const SUFFICIENT_FALL: f64 = 1e-4;
 const FLATTENING: f64 = 0.9;
-/// It stops once the cost falls by less than this, or no slope is larger than the next. Both are SciPy's defaults.
+/// The descent stops once the cost falls by less than this. Both tolerances are SciPy's defaults.
 const COST_TOLERANCE: f64 = 2.2e-9;
+/// It also stops once no entry of the gradient is larger than this.
 const SLOPE_TOLERANCE: f64 = 1e-5;
 
 /// What one earlier step has shown of the curvature.
@@ -62,7 +64,9 @@ impl Lbfgs {
         direction
     }
 
-    fn search(&self, objective: &mut dyn Objective, from: &[f64], cost: f64) -> Result<Option<Trial>> {
+    /// Tries steps along the direction. It triples one that is too short, and shortens one that is too long
+    /// to the minimum of a parabola. It gives `None` if no step lowers the cost enough.
+    fn line_search(&self, objective: &mut dyn Objective, from: &[f64], cost: f64) -> Result<Option<Trial>> {
         let direction = self.direction();
         let slope = dot(&direction, &self.gradient);
         let (mut low, mut high, mut length, mut best) = (0.0, f64::INFINITY, 1.0, None);
@@ -100,13 +104,15 @@ impl Stepper for Lbfgs {
         {
             return Ok(Outcome::Converged);
         }
-        let mut found = self.search(objective, position, current.total)?;
+        let mut found = self.line_search(objective, position, current.total)?;
         if found.is_none() && !self.history.is_empty() {
+            // The remembered curvature may mislead across a kink, so try once more straight downhill.
             self.history.clear();
-            found = self.search(objective, position, current.total)?;
+            found = self.line_search(objective, position, current.total)?;
         }
         let Some(Trial { position: mut step, gradient, evaluation }) = found else { return Ok(Outcome::Converged) };
 
+        // The old gradient's memory is reused for the change of the gradient, and the trial's for the step.
         let mut change = std::mem::replace(&mut self.gradient, gradient);
         change.iter_mut().zip(&self.gradient).for_each(|(old, new)| *old = new - *old);
         step.iter_mut().zip(position).for_each(|(new, old)| (*new, *old) = (*new - *old, *new));

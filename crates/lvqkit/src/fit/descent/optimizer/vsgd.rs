@@ -6,9 +6,9 @@
 use super::batches::{BatchGradient, UpdateRule};
 use crate::support::error::Result;
 
-/// Batches that only gather statistics.
+/// This many batches at the start only gather statistics, and move nothing.
 const WARM_UP: usize = 10;
-/// The sigmoid has flat stretches, where the measured curvature would ask for a leap.
+/// Where the sigmoid is flat, the measured curvature is nearly 0 and would call for a huge step.
 const LONGEST_STEP: f64 = 0.03;
 
 #[derive(Clone, Copy, Default)]
