@@ -14,7 +14,7 @@ from sklearn.svm import SVC
 
 from baseline import DATA
 from harness import Array, Rows, is_there, lvq, print_table, shown
-from tables import MAIN, OTHERS, Split, folds, splits
+from tables import TABLES, Split, folds, splits
 from workers import HERE, work
 
 CAP = 60.0
@@ -130,7 +130,7 @@ def accuracy(folder: Path) -> None:
     results = {
         table: {name: score(method, table, folder) for name, method in OURS.items()}
         | {name: kept_score(name, table, folder) for name in RIVALS}
-        for table in MAIN + OTHERS
+        for table in TABLES
     }
 
     def cells(key: str, form: Callable[[float], str], tables: list[str], columns: list[str]) -> Rows:
@@ -145,18 +145,16 @@ def accuracy(folder: Path) -> None:
         tables = [table for table in results if "accuracy" in results[table][name]]
         return f"{mean('default', tables) - mean(name, tables):+.1f}"
 
-    is_whole = {name: all("accuracy" in results[table][name] for table in MAIN) for name in names}
+    is_whole = {name: all("accuracy" in found[name] for found in results.values()) for name in names}
     rows: list[Any] = [
-        *cells("accuracy", "{:.1f}".format, MAIN, names),
-        ["**mean of these**", *(f"**{mean(name, MAIN):.2f}**" if is_whole[name] else "" for name in names)],
-        *cells("accuracy", "{:.1f}".format, OTHERS, names),
+        *cells("accuracy", "{:.1f}".format, TABLES, names),
+        ["**mean**", *(f"**{mean(name, TABLES):.1f}**" if is_whole[name] else "" for name in names)],
         ["the default's mean lead", "", *map(lead, names[1:])],
     ]
     print_table("Accuracy, per cent", ["table", *names], rows)
-    print_table("Fit, s", ["table", *names], cells("seconds", lambda s: shown(float(f"{s:.2g}")), [*results], names))
+    print_table("Fit, s", ["table", *names], cells("seconds", lambda s: shown(float(f"{s:.2g}")), TABLES, names))
     sizes = (
-        [*row, results[str(row[0])]["`--tune`"]["note"]]
-        for row in cells("size", "{:,.0f}".format, [*results], names[:4])
+        [*row, results[str(row[0])]["`--tune`"]["note"]] for row in cells("size", "{:,.0f}".format, TABLES, names[:4])
     )
     print_table("Numbers in the model", ["table", *names[:4], "`--tune` chose, most often"], sizes)
     print_table("Shuttle", ["flags", "accuracy", "balanced accuracy", "fit, s", "chose"], shuttle_rows(folder))

@@ -10,9 +10,8 @@ from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, Stratified
 from baseline import DATA
 from harness import Array
 
-# The tables on which the goals are set, and then the rest.
-MAIN = ["iris", "wine", "wdbc", "digits", "segmentation", "satellite", "pendigits", "letter"]
-OTHERS = ["breast_cancer_original", "golub", "penguins", "shuttle", "tecator", "vowel"]
+TABLES = ["iris", "wine", "wdbc", "digits", "segmentation", "satellite", "pendigits", "letter"]
+TABLES += ["breast_cancer_original", "golub", "penguins", "shuttle", "tecator", "vowel"]
 REPEATS_ROWS = {"breast_cancer_original", "tecator"}
 
 
