@@ -1,6 +1,9 @@
 //! Cholesky's decomposition A = RᵀR, for the test of definiteness and for the inverse.
 
-use crate::{Isa, Strided, Write, matmul};
+use std::ops::Range;
+
+use crate::matmul::matmul_columns;
+use crate::{Isa, Strided, Write};
 
 /// How many rows are brought up to date by one matrix product, which does nearly all the work.
 /// The product reads all the earlier rows, so a matrix that outgrows the cache gets larger blocks.
@@ -18,7 +21,7 @@ pub struct Inverse {
 }
 
 /// Turns rows `[A | B]` of this width into `[R | R⁻ᵀB]`, or returns false if A is not positive
-/// definite. What is left below the diagonal of R means nothing.
+/// definite. B must be absent or zero above its diagonal. What is left below the diagonal of R means nothing.
 fn eliminate(isa: Isa, rows: &mut [f64], width: usize) -> bool {
     let size = rows.len() / width;
     let mut multipliers = Vec::new();
@@ -26,16 +29,19 @@ fn eliminate(isa: Isa, rows: &mut [f64], width: usize) -> bool {
         let (finished, rest) = rows.split_at_mut(first * width);
         let height = block_rows(size).min(rest.len() / width);
         let block = &mut rest[..height * width];
+        // The columns before these are below the diagonal of R, and those after them are zeros of B.
+        let columns = first..width.min(size + first + height);
         if first > 0 {
             multipliers.clear();
             for row in finished.chunks(width) {
                 multipliers.extend(row[first..first + height].iter().map(|entry| -entry));
             }
-            matmul(isa, block, Write::Add, Strided::rows(&multipliers, height).transposed(), finished);
+            let multipliers = Strided::rows(&multipliers, height).transposed();
+            matmul_columns(isa, block, Write::Add, multipliers, finished, columns.clone());
         }
         if !isa.vectorize(
             #[inline(always)]
-            || eliminate_within(block, width, first),
+            || eliminate_within(block, width, columns),
         ) {
             return false;
         }
@@ -43,12 +49,12 @@ fn eliminate(isa: Isa, rows: &mut [f64], width: usize) -> bool {
     true
 }
 
-/// Finishes a block whose first row has its diagonal entry in the column `first`.
+/// Finishes a block whose first row has its diagonal entry in the first of these columns.
 #[inline(always)]
-fn eliminate_within(mut block: &mut [f64], width: usize, first: usize) -> bool {
-    let mut diagonal = first;
+fn eliminate_within(mut block: &mut [f64], width: usize, columns: Range<usize>) -> bool {
+    let mut diagonal = columns.start;
     while let Some((row, later_rows)) = block.split_at_mut_checked(width) {
-        let row = &mut row[diagonal..];
+        let row = &mut row[diagonal..columns.end];
         if !(row[0] > 0.0 && row[0].is_finite()) {
             return false;
         }
@@ -89,7 +95,16 @@ pub fn invert_positive_definite(isa: Isa, symmetric: &[f64], size: usize) -> Opt
         let (height, lower_rows) = (block.len() / size, &root[first * size..]);
         columns.clear();
         lower_rows.chunks(size).for_each(|row| columns.extend_from_slice(&row[first..first + height]));
-        matmul(isa, block, Write::Replace, Strided::rows(&columns, height).transposed(), lower_rows);
+        let columns = Strided::rows(&columns, height).transposed();
+        matmul_columns(isa, block, Write::Replace, columns, lower_rows, 0..first + height);
+    }
+    // The inverse is symmetric, so only its lower half has been computed.
+    for first in (0..size).step_by(block_rows(size)) {
+        let (earlier_rows, later_rows) = rows.split_at_mut(first * size);
+        for (j, earlier) in earlier_rows.chunks_mut(size).enumerate() {
+            let block = later_rows.chunks(size).take(block_rows(size));
+            earlier[first..].iter_mut().zip(block).for_each(|(entry, row)| *entry = row[j]);
+        }
     }
     Some(Inverse { log_determinant, entries: rows })
 }

@@ -1,9 +1,11 @@
 //! The matrix product. Each entry is summed in index order, so one row rounds as a block does.
 
+use std::ops::Range;
+
 use pulp::{Simd, WithSimd};
 
-use crate::Isa;
 use crate::real::{Real, broadcast, lanes, load, store};
+use crate::{Aligned, Isa};
 
 /// A borrowed matrix whose transpose costs nothing.
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +21,12 @@ impl<'a, T> Strided<'a, T> {
     /// Rows of this length, one after another.
     pub fn rows(values: &'a [T], columns: usize) -> Self {
         Self { values, rows: values.len() / columns, columns, row_step: columns, column_step: 1 }
+    }
+
+    /// The same matrix without the columns before this one.
+    pub(crate) fn starting_at_column(self, first: usize) -> Self {
+        assert!(first < self.columns);
+        Self { values: &self.values[first * self.column_step..], columns: self.columns - first, ..self }
     }
 
     /// The transpose.
@@ -37,15 +45,58 @@ pub enum Write {
     Add,
 }
 
+/// A strip of the right operand of this size stays in a core's own cache while the rows of the left one pass over it.
+const STRIP_BYTES: usize = 1 << 18;
+/// With fewer rows on the left, a strip would be used too few times to repay its copy.
+const FEWEST_ROWS_FOR_STRIPS: usize = 48;
+
 pub(crate) fn matmul<T: Real>(isa: Isa, out: &mut [T], write: Write, left: Strided<T>, right: &[T]) {
-    if out.is_empty() {
-        return;
+    if !out.is_empty() {
+        matmul_columns(isa, out, write, left, right, 0..out.len() / left.rows);
     }
-    let width = out.len() / left.rows;
-    assert!(out.len() == left.rows * width && right.len() == left.columns * width);
-    // The larger operand is streamed once, and the smaller one stays in the cache.
-    let streams_left = left.rows >= width;
-    isa.run(Product { out, write, left, right, width, streams_left, prefetch_step: 0 });
+}
+
+/// Computes only these columns of the product, and leaves the rest of `out` as it is.
+pub(crate) fn matmul_columns<T: Real>(
+    isa: Isa,
+    out: &mut [T],
+    write: Write,
+    left: Strided<T>,
+    right: &[T],
+    columns: Range<usize>,
+) {
+    let (out_step, width) = (out.len() / left.rows, columns.len());
+    assert!(out.len() == left.rows * out_step && right.len() == left.columns * out_step && columns.end <= out_step);
+    let outgrows_cache = left.rows.max(left.columns) * width * size_of::<T>() > 4 * STRIP_BYTES;
+    if !outgrows_cache || left.rows < FEWEST_ROWS_FOR_STRIPS {
+        let (out, right) = (&mut out[columns.start..], &right[columns.start..]);
+        // The larger operand is streamed once, and the smaller one stays in the cache.
+        let streams_left = left.rows >= width;
+        let right_step = out_step;
+        return isa.run(Product {
+            out,
+            write,
+            left,
+            right,
+            width,
+            out_step,
+            right_step,
+            streams_left,
+            prefetch_step: 0,
+        });
+    }
+    // A strip is a whole number of panels wide, and a panel is at most two vectors of 64 bytes.
+    let strip_width = (STRIP_BYTES / 128 / left.columns.max(1)).max(1) * 128 / size_of::<T>();
+    let mut buffer = Aligned::default();
+    for first in columns.clone().step_by(strip_width) {
+        let width = strip_width.min(columns.end - first);
+        let strip = buffer.resized(left.columns * width);
+        for (copy, row) in strip.chunks_mut(width).zip(right.chunks(out_step)) {
+            copy.copy_from_slice(&row[first..first + width]);
+        }
+        let (out, right, right_step) = (&mut out[first..], &*strip, width);
+        isa.run(Product { out, write, left, right, width, out_step, right_step, streams_left: true, prefetch_step: 0 });
+    }
 }
 
 struct Product<'a, T> {
@@ -53,7 +104,12 @@ struct Product<'a, T> {
     write: Write,
     left: Strided<'a, T>,
     right: &'a [T],
+    /// The number of columns to compute.
     width: usize,
+    /// The distance from one row of `out` to the next.
+    out_step: usize,
+    /// The distance from one row of `right` to the next.
+    right_step: usize,
     streams_left: bool,
     /// The bytes of the next six rows of `left` that each term of a block asks for.
     prefetch_step: usize,
@@ -113,9 +169,9 @@ impl<T: Real> Product<'_, T> {
     /// The processor's own prefetching does not follow six rows at once.
     #[inline(always)]
     fn ahead(&self, next_row: usize, column: usize, panel: usize) -> (*const u8, usize) {
-        let Self { left, right, width, prefetch_step, .. } = *self;
+        let Self { left, right, right_step, prefetch_step, .. } = *self;
         if !self.streams_left {
-            (right.as_ptr().wrapping_add(column + 2 * panel).cast(), width * size_of::<T>())
+            (right.as_ptr().wrapping_add(column + 2 * panel).cast(), right_step * size_of::<T>())
         } else if left.column_step > 1 {
             (left.values.as_ptr().wrapping_add(next_row + 16).cast(), left.column_step * size_of::<T>())
         } else {
@@ -135,12 +191,13 @@ impl<T: Real> Product<'_, T> {
 
     #[inline(always)]
     fn block<S: Simd, const H: usize, const V: usize>(&mut self, simd: S, row: usize, column: usize) {
-        let (left, right, width, lanes) = (self.left, self.right, self.width, lanes::<T, S>());
+        let Self { left, right, width, out_step, right_step, .. } = *self;
+        let lanes = lanes::<T, S>();
         let mut sums = [[T::splat(simd, T::ZERO); V]; H];
         // A vector may run on into the next row of `right`, since those lanes are dropped, but not past its end.
         let whole = match right.len().checked_sub(column + V * lanes) {
             _ if column + V * lanes <= width => left.columns,
-            Some(slack) => slack / width + 1,
+            Some(slack) => slack / right_step + 1,
             None => 0,
         };
         let mut from_right = [T::splat(simd, T::ZERO); V];
@@ -150,19 +207,19 @@ impl<T: Real> Product<'_, T> {
             ahead = ahead.wrapping_add(step);
             for (v, vector) in from_right.iter_mut().enumerate() {
                 // SAFETY: `whole` counts the rows from which V vectors lie inside `right`.
-                *vector = unsafe { load::<T, S>(right, k * width + column + v * lanes) };
+                *vector = unsafe { load::<T, S>(right, k * right_step + column + v * lanes) };
             }
             add_outer(simd, &mut sums, left, row, k, from_right);
         }
         for k in whole..left.columns {
             for (v, vector) in from_right.iter_mut().enumerate() {
-                let values = &right[k * width + column + v * lanes..];
+                let values = &right[k * right_step + column + v * lanes..];
                 *vector = T::load_part(simd, &values[..lanes.min(values.len())]);
             }
             add_outer(simd, &mut sums, left, row, k, from_right);
         }
         for (i, sums) in sums.into_iter().enumerate() {
-            let out = &mut self.out[(row + i) * width + column..][..(width - column).min(V * lanes)];
+            let out = &mut self.out[(row + i) * out_step + column..][..(width - column).min(V * lanes)];
             for (v, sum) in sums.into_iter().enumerate() {
                 put(simd, &mut out[v * lanes..], self.write, sum);
             }

@@ -1,9 +1,13 @@
 //! Householder reflections, and the orthonormal basis that they give.
 
+use crate::matmul::matmul_columns;
 use crate::{Isa, Strided, Write, matmul, row_dots};
 
-/// This many reflections are applied together, by two matrix products.
-const GROUP: usize = 16;
+/// How many reflections are applied together, by two matrix products. Those pass over the whole
+/// matrix, so one that outgrows the cache gets larger groups.
+fn group_size(entries: usize) -> usize {
+    if entries < 1 << 17 { 16 } else { 48 }
+}
 
 pub(crate) fn dot(isa: Isa, a: &[f64], b: &[f64]) -> f64 {
     let mut product = [0.0];
@@ -32,13 +36,16 @@ pub(crate) fn make_normal(isa: Isa, vector: &mut [f64]) -> f64 {
 fn reflect<'a>(isa: Isa, normals: impl Iterator<Item = &'a [f64]>, rows: &mut [f64], width: usize) {
     let normals = normals.collect::<Vec<_>>().concat();
     let count = normals.len() / width;
-    let mut transposed = vec![0.0; normals.len()];
-    for (j, column) in transposed.chunks_mut(count).enumerate() {
+    // The normals of later groups begin with more and more zeros, and those columns take no part.
+    let first_entry = |normal: &[f64]| normal.iter().position(|&entry| entry != 0.0);
+    let Some(first) = normals.chunks(width).filter_map(first_entry).min() else { return };
+    let mut transposed = vec![0.0; (width - first) * count];
+    for (column, j) in transposed.chunks_mut(count).zip(first..) {
         column.iter_mut().zip(normals.chunks(width)).for_each(|(entry, normal)| *entry = normal[j]);
     }
     let dots_with_normals = |vectors: &[f64]| {
         let mut dots = vec![0.0; vectors.len() / width * count];
-        matmul(isa, &mut dots, Write::Replace, Strided::rows(vectors, width), &transposed);
+        matmul(isa, &mut dots, Write::Replace, Strided::rows(vectors, width).starting_at_column(first), &transposed);
         dots
     };
     let overlaps = dots_with_normals(&normals);
@@ -51,12 +58,12 @@ fn reflect<'a>(isa: Isa, normals: impl Iterator<Item = &'a [f64]>, rows: &mut [f
             steps[k + 1..].iter_mut().zip(&overlaps[k + 1..]).for_each(|(dot, overlap)| *dot += step * overlap);
         }
     }
-    matmul(isa, rows, Write::Add, Strided::rows(&steps, count), &normals);
+    matmul_columns(isa, rows, Write::Add, Strided::rows(&steps, count), &normals, first..width);
 }
 
 /// Applies the reflections to each of the rows, from the last normal to the first.
 pub(crate) fn reflect_in_reverse(isa: Isa, normals: &[f64], rows: &mut [f64], width: usize) {
-    for group in normals.chunks(GROUP * width).rev() {
+    for group in normals.chunks(group_size(rows.len()) * width).rev() {
         reflect(isa, group.chunks(width).rev(), rows, width);
     }
 }
@@ -79,10 +86,10 @@ fn make_normals(isa: Isa, mut group: &mut [f64], width: usize, mut diagonal: usi
 
 /// Orthonormal rows, of which the first k span what the first k given rows do. There must be no more rows than columns.
 pub fn orthonormal_rows(isa: Isa, rows: &[f64], columns: usize) -> Vec<f64> {
-    let count = rows.len() / columns;
+    let (count, together) = (rows.len() / columns, group_size(rows.len()));
     let mut normals = rows.to_vec();
-    for first in (0..count).step_by(GROUP) {
-        let (group, later_rows) = normals[first * columns..].split_at_mut(GROUP.min(count - first) * columns);
+    for first in (0..count).step_by(together) {
+        let (group, later_rows) = normals[first * columns..].split_at_mut(together.min(count - first) * columns);
         isa.vectorize(
             #[inline(always)]
             || make_normals(isa, group, columns, first),
@@ -96,7 +103,7 @@ pub fn orthonormal_rows(isa: Isa, rows: &[f64], columns: usize) -> Vec<f64> {
     // basis. A group leaves the unit vectors before its first row as they are.
     let mut basis = vec![0.0; rows.len()];
     basis.iter_mut().step_by(columns + 1).for_each(|entry| *entry = 1.0);
-    for (group, first) in normals.chunks(GROUP * columns).zip((0..count).step_by(GROUP)).rev() {
+    for (group, first) in normals.chunks(together * columns).zip((0..count).step_by(together)).rev() {
         reflect_in_reverse(isa, group, &mut basis[first * columns..], columns);
     }
     basis

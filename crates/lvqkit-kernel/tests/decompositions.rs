@@ -123,3 +123,29 @@ fn each_given_row_lies_in_the_span_of_the_basis_up_to_it() {
         }
     }
 }
+
+/// A large matrix takes larger blocks, and its products are computed in strips. A wrong entry
+/// anywhere shows in the product with a random vector, which is far quicker to check.
+#[test]
+fn a_matrix_that_outgrows_the_cache_is_decomposed_as_well() {
+    const SIZE: usize = 530;
+    let (entries, vector) = (noise(SIZE * SIZE, 4), noise(SIZE, 5));
+    let symmetric = matrix(SIZE, |i, j| entries[i.min(j) * SIZE + i.max(j)] + 100.0 * f64::from(i == j));
+    let times = |matrix: &[f64], vector: &[f64]| dots(matrix, vector, SIZE);
+    let transposed = |square: &[f64]| matrix(SIZE, |i, j| square[j * SIZE + i]);
+    for isa in Isa::available() {
+        let inverse = invert_positive_definite(isa, &symmetric, SIZE).unwrap();
+        assert_near(&times(&inverse.entries, &times(&symmetric, &vector)), &vector, 1e-12);
+
+        let eigen = symmetric_eigen(isa, &symmetric, SIZE).unwrap();
+        let coordinates = times(&eigen.vectors, &vector);
+        let stretched: Vec<f64> = coordinates.iter().zip(&eigen.values).map(|(entry, value)| entry * value).collect();
+        assert_near(&times(&transposed(&eigen.vectors), &stretched), &times(&symmetric, &vector), 1e-10);
+        assert_near(&[eigen.values.iter().map(|value| value.ln()).sum()], &[inverse.log_determinant], 1e-9);
+
+        // The basis is orthonormal, and the given rows have triangular coordinates in it.
+        let basis = orthonormal_rows(isa, &entries, SIZE);
+        assert_near(&times(&transposed(&basis), &times(&basis, &vector)), &vector, 1e-12);
+        assert_near(&times(&basis, &entries[300 * SIZE..][..SIZE])[301..], &[0.0; SIZE - 301], 1e-12);
+    }
+}

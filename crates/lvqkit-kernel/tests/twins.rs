@@ -34,6 +34,17 @@ fn check_matmul<T: Real>(isa: Isa, [rows, depth, width]: [usize; 3], seed: u64) 
     }
 }
 
+/// These shapes outgrow the cache, in the output or in the right operand, and end in a part of a strip.
+#[test]
+fn a_product_that_is_computed_in_strips_matches_its_twin() {
+    for isa in Isa::available() {
+        for shape in [[49, 1100, 261], [301, 70, 1031]] {
+            check_matmul::<f32>(isa, shape, 1);
+            check_matmul::<f64>(isa, shape, 2);
+        }
+    }
+}
+
 fn check_distances<T: Real>(isa: Isa, [count, points, width]: [usize; 3], seed: u64) {
     let (x, w) = (integers::<T>(count * width, seed), integers::<T>(points * width, !seed));
     let (columns, weights) = (tile(&x, width), integers::<T>(points * width, 3));
