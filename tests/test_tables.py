@@ -292,3 +292,10 @@ def test_a_format_with_its_own_null_keeps_a_class_named_na(lvq):
 def test_a_merged_cell_labels_each_of_its_rows(lvq, wine):
     wine.set_index(["class", "proline"]).to_excel("t.xlsx", merge_cells=True)
     assert lvq.json("data", "t.xlsx", "--ignore", "proline")["classes"] == wine["class"].value_counts().to_dict()
+
+
+@pytest.mark.parametrize("precision", ["float32", "float64"])
+def test_a_parquet_float_names_its_class_in_plain_digits(lvq, precision):
+    labels = pd.Series([1, 2.5, -0.1, 0.00001, 3e20], dtype=precision)
+    pd.DataFrame({"a": range(5), "class": labels}).to_parquet("t.parquet")
+    assert set(lvq.json("data", "t.parquet")["classes"]) == {"1", "2.5", "-0.1", "0.00001", "3" + 20 * "0"}

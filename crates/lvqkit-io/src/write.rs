@@ -21,6 +21,10 @@ fn io_error(error: csv::Error) -> io::Error {
     }
 }
 
+fn would_run_as_formula(cell: &str) -> bool {
+    cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && plain(cell).is_none()
+}
+
 impl<W: Write> CsvWriter<W> {
     /// Writes commas, and quotes where they are needed.
     pub fn new(out: W) -> Self {
@@ -35,7 +39,7 @@ impl<W: Write> CsvWriter<W> {
 
     /// Adds a cell to the current row.
     pub fn cell(&mut self, cell: &str) -> io::Result<()> {
-        let is_formula = self.protects && cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && plain(cell).is_none();
+        let is_formula = self.protects && would_run_as_formula(cell);
         (if is_formula { self.writer.write_field(format!("'{cell}")) } else { self.writer.write_field(cell) })
             .map_err(io_error)
     }

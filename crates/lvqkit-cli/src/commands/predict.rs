@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use lvqkit::internal::WholeFile;
 use lvqkit::{Model, Verdicts};
 use lvqkit_io::{CsvWriter, Reader, Table};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use crate::console::{self, Outcome};
 use crate::flags::{Common, ModelAndData};
@@ -116,10 +116,17 @@ fn write_all(args: &Args, model: &Model, reader: &mut Reader, as_json: bool, out
     let headers = headers(args, model, reader)?;
     if as_json {
         write!(out, "{{\"classes\":{},\"predictions\":[", json!(model.classes()))?;
+        // Every row has the same keys, so they are quoted once, each with the text that goes before it.
+        let keys: Vec<String> = headers
+            .iter()
+            .enumerate()
+            .map(|(at, key)| format!("{}{}:", if at == 0 { "\n{" } else { "," }, json!(key)))
+            .collect();
         let mut separator = "";
         each_row(args, model, reader, |cells| {
-            let row: Map<_, _> = headers.iter().cloned().zip(cells.iter().cloned()).collect();
-            Ok(write!(out, "{}\n{}", std::mem::replace(&mut separator, ","), Value::from(row))?)
+            out.write_all(std::mem::replace(&mut separator, ",").as_bytes())?;
+            keys.iter().zip(cells).try_for_each(|(key, cell)| write!(out, "{key}{cell}"))?;
+            Ok(out.write_all(b"}")?)
         })?;
         return Ok(writeln!(out, "\n]}}")?);
     }

@@ -11,6 +11,12 @@ use parquet::record::reader::RowIter;
 use super::{Opened, Schema, guarded};
 use crate::{bad_data, limits, quoted};
 
+/// Whether `ryu` spells this number as the standard library does, which is several times slower.
+/// It differs only in giving a whole number a `.0`, and a tiny one an exponent.
+fn is_plain_fraction(value: f64) -> bool {
+    value.is_finite() && value.abs() > 1e-4 && value.fract() != 0.0
+}
+
 pub(super) fn open(bytes: Bytes) -> Result<Opened> {
     let reader = guarded("Parquet", || SerializedFileReader::new(bytes))?;
     let fields = reader.metadata().file_metadata().schema().get_fields();
@@ -37,6 +43,10 @@ pub(super) fn open(bytes: Bytes) -> Result<Opened> {
                 Field::Null => Ok(()),
                 Field::Str(value) => text.write_str(value),
                 Field::Bytes(value) => text.write_str(&String::from_utf8_lossy(value.data())),
+                &Field::Float(value) if is_plain_fraction(value.into()) => {
+                    text.write_str(ryu::Buffer::new().format(value))
+                }
+                &Field::Double(value) if is_plain_fraction(value) => text.write_str(ryu::Buffer::new().format(value)),
                 Field::Float(value) => write!(text, "{value}"),
                 Field::Double(value) => write!(text, "{value}"),
                 other => write!(text, "{other}"),
