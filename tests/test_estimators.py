@@ -19,6 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import lvqkit
 from conftest import ESTIMATORS, ROOT
+from released import RELEASES
 
 
 def expected_failures(estimator):
@@ -108,6 +109,15 @@ def test_what_was_tuned_and_selected_can_be_used_again(wine_xy):
         again.fit(x.assign(site="north"), y)
 
 
+def test_what_was_tuned_is_read_back_from_the_model_file(wine_xy, tmp_path):
+    x, y = wine_xy
+    tuned = lvqkit.GMLVQ(tune=True, max_iter=10).fit(np.exp(3 * (x - x.mean()) / x.std()), y)
+    tuned.save(tmp_path / "tuned.json")
+    assert set(tuned.tuned_) == {"preprocess", "prototypes_per_class", "steepness", "penalty"}
+    assert lvqkit.load(tmp_path / "tuned.json").tuned_ == tuned.tuned_
+    assert lvqkit.load(RELEASES / "0.1" / "selected.json").tuned_ == {"steepness": 6, "penalty": 0.02}
+
+
 def test_a_failed_fit_leaves_no_model(wine_xy):
     model = lvqkit.GLVQ().fit(*wine_xy)
     with pytest.raises(ValueError, match="one class"):
@@ -149,6 +159,18 @@ def test_partial_fit_learns_a_class_that_comes_late(wine_xy):
         rows = rng.permutation(len(y))[:60]
         model.partial_fit(x.iloc[rows], y.iloc[rows])
     assert model.score(x, y) > 0.93
+
+
+def test_a_wide_stream_is_not_held_to_the_directions_of_its_first_batch():
+    random = np.random.default_rng(0)
+    y = np.arange(900) % 3
+    x = random.normal(size=(len(y), 1200)) + random.normal(size=(3, 1200))[y]
+    model = lvqkit.GMLVQ().partial_fit(x[:6], y[:6])
+    # Six rows span five directions about their mean, and each class adds twenty.
+    assert model.omega_.shape == (65, 1200)
+    for start in range(6, 600, 66):
+        model.partial_fit(x[start : start + 66], y[start : start + 66])
+    assert model.score(x[600:], y[600:]) > 0.95
 
 
 def test_gaps_are_allowed_but_a_row_of_them_gets_no_class(wine_xy):

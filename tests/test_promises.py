@@ -3,17 +3,22 @@
 import io
 import json
 import os
+import pickle
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
 import lvqkit
 import public_surface
 from conftest import ESTIMATORS, ROOT
 from released import RELEASES, predictions
+from released_pickles import rows_and_labels
 
 SAVED = sorted(RELEASES.glob("*/*.json"))
+PICKLED = sorted(RELEASES.glob("*/pickles/*.pickle"))
 
 
 def holds(new, old):
@@ -25,6 +30,7 @@ def holds(new, old):
 
 def test_every_kind_of_model_has_been_saved():
     assert {json.loads(path.read_bytes())["model"] for path in SAVED} == {kind._kind for kind in ESTIMATORS}
+    assert {path.stem for path in PICKLED} >= {kind._kind for kind in ESTIMATORS}
 
 
 @pytest.mark.parametrize("model", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
@@ -33,6 +39,16 @@ def test_a_released_model_opens_whole_and_predicts_as_it_did(lvq, model):
     pd.testing.assert_frame_equal(now[then.columns], then, rtol=1e-9, atol=1e-12)
     lvqkit.load(model).save("again.json")
     assert holds(json.loads(Path("again.json").read_bytes()), json.loads(model.read_bytes()))
+
+
+@pytest.mark.parametrize("path", PICKLED, ids=lambda path: f"{path.parents[1].name}/{path.stem}")
+def test_a_released_pickle_predicts_as_it_did_and_can_be_trained_again(path):
+    then, (x, y) = pickle.loads(path.read_bytes()), rows_and_labels()
+    model = then["model"]
+    assert model.predict(x[::9]).tolist() == then["labels"]
+    np.testing.assert_allclose(model.predict_proba(x[::9]), then["probabilities"], rtol=1e-9, atol=1e-12)
+    again = model.partial_fit(x, y) if path.stem == "stream" else clone(model).fit(x, y)
+    assert again.score(x, y) > 0.85
 
 
 @pytest.mark.parametrize("part", ["rust", "python", "flags", "json_keys"])

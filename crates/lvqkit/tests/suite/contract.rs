@@ -1,7 +1,8 @@
-//! What every model and every optimizer must do. A new one is covered as soon as it is in its `ALL`.
+//! What every model, optimizer and preparation step must do. A new one is covered as soon as it is in its `ALL`.
 
 use lvqkit::ndarray::{Axis, s};
-use lvqkit::{BatchSize, Dataset, ErrorKind, Init, Lvq, Model, ModelKind, Optimizer, Precision};
+use lvqkit::{BatchSize, Dataset, ErrorKind, Init, Lvq, Model, ModelKind, Optimizer, Precision, Scale, Transform};
+use serde_json::json;
 
 use crate::common::*;
 
@@ -71,6 +72,48 @@ fn every_model_with_every_optimizer_trains_or_says_what_works() {
                         "{what}: {error}"
                     );
                 }
+            }
+        }
+    }
+}
+
+/// Kohonen's rules take no optimizer, so the test above only sees them refuse one.
+#[test]
+fn every_model_learns_with_its_own_defaults() {
+    for seed in 0..3 {
+        let ((x, y), (unseen, labels)) = (blobs(150, 4, 3, 3.5, seed), blobs(300, 4, 3, 3.5, seed + 10));
+        let unseen = Dataset::new(unseen.view(), &labels).unwrap();
+        let score = |model: &Model| model.evaluate(&unseen).unwrap().accuracy;
+        // This start is the first row of each class, pulled halfway to the origin, so there is much to learn.
+        let prototypes: Vec<Vec<f64>> = (0..3).map(|row| x.row(row).mapv(|cell| cell / 2.0).to_vec()).collect();
+        let poor_start = written("glvq", json!(prototypes), &["0", "1", "2"], json!({}));
+        for &kind in ModelKind::ALL {
+            let settings = Lvq::default().model(kind).seed(seed);
+            let model = settings.fit(x.view(), &y).unwrap();
+            assert!(score(&model) > 0.9, "{kind}, seed {seed}: {}", score(&model));
+            assert_sound(&model, &x, kind.name());
+            // The prototypes of mln lie behind its layer, so it cannot start from points among the rows.
+            if kind != ModelKind::Mln {
+                let after = score(&settings.init_from(&poor_start).fit(x.view(), &y).unwrap());
+                assert!(after > 0.9 && after > score(&poor_start), "{kind}, seed {seed}: {after}");
+            }
+        }
+    }
+}
+
+#[test]
+fn every_model_learns_after_every_preparation() {
+    let (x, y) = blobs(90, 5, 3, 5.0, 9);
+    // The cells are positive, as the logarithm needs.
+    let x = with_gaps(x + 10.0);
+    for &kind in ModelKind::ALL {
+        for &transform in Transform::ALL {
+            for &scale in Scale::ALL {
+                let what = format!("{kind} {transform} {scale}");
+                let settings = Lvq::default().model(kind).transform(transform).scale(scale).epochs(10);
+                let model = settings.fit(x.view(), &y).unwrap();
+                assert!(accuracy(&model) > 0.85, "{what}: {}", accuracy(&model));
+                assert_sound(&model, &x, &what);
             }
         }
     }
