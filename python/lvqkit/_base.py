@@ -105,7 +105,7 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
         self.classes_ = classes
         self.prototypes_ = learned["prototypes"]
         self.prototype_classes_ = classes[self._places[learned["prototype_classes"]]]
-        per_metric = slice(None) if self._kind in ("lgrlvq", "lgmlvq") else 0
+        per_metric = slice(None) if learned["is_local"] else 0
         self.relevances_ = learned["relevances"][per_metric] if len(learned["relevances"]) else None
         self.omega_ = np.array(learned["omega"])[per_metric] if learned["omega"] else None
         self.params_ = dict(learned["params"])

@@ -1,5 +1,6 @@
 //! A fitted model.
 
+use lvqkit::internal::has_local_metrics;
 use lvqkit::{Comparison, GradientMethod, Precision};
 use lvqkit_diff::{Array, Formula, Point};
 use lvqkit_io::Onnx;
@@ -91,6 +92,7 @@ impl Model {
     fn learned<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
         let (model, keys) = (&self.0, PyDict::new(py));
         keys.set_item("kind", model.kind().name())?;
+        keys.set_item("is_local", has_local_metrics(model))?;
         keys.set_item("features", model.features())?;
         keys.set_item("classes", model.classes())?;
         keys.set_item("categories", &model.columns().categories)?;

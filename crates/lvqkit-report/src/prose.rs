@@ -1,5 +1,7 @@
 //! The findings and the methods, in plain text.
 
+use lvqkit::internal::cost_of;
+
 use crate::evidence::{CHANCE, DRAWS, Estimate, Evidence};
 
 fn percent(share: f64) -> String {
@@ -68,16 +70,17 @@ pub fn findings(evidence: &Evidence) -> Vec<String> {
 pub fn methods(evidence: &Evidence) -> String {
     let (model, table) = (evidence.model, evidence.table);
     let mut text = format!(
-        "The table has {} labelled rows. A Learning Vector Quantization model ({}) with {} prototypes for {} classes and {} features was fitted with lvqkit {}, under {}",
+        "The table has {} labelled rows. A Learning Vector Quantization model ({}) with {} prototypes for {} classes and {} features was fitted with lvqkit {}, under the {} cost",
         table.rows.nrows(),
         model.kind(),
         model.prototype_classes().len(),
         model.classes().len(),
         model.features().len(),
         env!("CARGO_PKG_VERSION"),
-        model.activation().map_or("the likelihood cost".to_owned(), |(phi, steepness)| format!(
-            "the margin cost with the activation {phi} and steepness {steepness}"
-        )),
+        cost_of(model),
+    );
+    text.extend(
+        model.activation().map(|(phi, steepness)| format!(" with the activation {phi} and steepness {steepness}")),
     );
     text.extend(model.distance().map(|distance| format!(", with the distance {distance}")));
     text.extend(model.transform().map(|transform| format!(", after the transform {transform}")));

@@ -8,7 +8,7 @@ use ndarray::Array2;
 
 use super::calibration::{Border, Calibration};
 use super::fitted::Model;
-use crate::loss::Pooling;
+use crate::loss::{Cost, Pooling};
 use crate::metric::DistanceForm;
 use crate::prepare::Operation;
 
@@ -51,6 +51,16 @@ impl Parts {
             abstentions: model.calibration.as_ref().map_or(Vec::new(), Abstention::all_of),
         }
     }
+}
+
+/// The cost that the model was trained under.
+pub fn cost_of(model: &Model) -> Cost {
+    model.network.loss.cost()
+}
+
+/// Whether each prototype or class of the model has a metric of its own.
+pub fn has_local_metrics(model: &Model) -> bool {
+    model.kind().member().is_local
 }
 
 /// A way for a calibrated model to withhold or qualify its answer. It displays as a few words.
