@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow.parquet
 import pytest
 from sklearn.datasets import dump_svmlight_file
 
@@ -287,6 +288,24 @@ def test_a_model_remembers_how_cells_were_read(lvq):
 def test_a_format_with_its_own_null_keeps_a_class_named_na(lvq):
     pd.DataFrame({"a": [1.0, 2, 3], "class": ["NA", "EU", None]}).to_parquet("t.parquet", compression="brotli")
     assert lvq.json("data", "t.parquet")["classes"] == {"EU": 1, "NA": 1}
+
+
+@pytest.mark.parametrize("compression", ["none", "snappy", "gzip", "lz4", "zstd", "brotli"])
+def test_parquet_columns_stay_in_step_across_gaps_and_row_groups(lvq, compression):
+    random = np.random.default_rng(0)
+    values = random.integers(1000, size=(5000, 4))
+    types = {"a": "Int16", "b": "UInt64", "c": "Float32", "d": "Float64"}
+    frame = pd.DataFrame(values, columns=list(types)).astype(types).mask(random.random(values.shape) < 0.2)
+    frame = frame.assign(always=values[:, 0] + values[:, 1], label=np.where(values[:, 0] < 500, "low", "high"))
+    frame.to_csv("t.csv", index=False)
+    table = pyarrow.Table.from_pandas(frame)
+    schema = table.schema.set(4, table.schema.field("always").with_nullable(False))
+    with pyarrow.parquet.ParquetWriter("t.parquet", schema, compression=compression) as writer:
+        for start, count in [(0, 2500), (2500, 0), (2500, 1), (2501, 2499)]:
+            writer.write_table(table.cast(schema).slice(start, count))
+    for name in ("t.csv", "t.parquet"):
+        lvq.run("train", name, "--epochs", 2, "-o", f"{name}.json")
+    assert numbers_of("t.parquet.json") == numbers_of("t.csv.json")
 
 
 def test_a_merged_cell_labels_each_of_its_rows(lvq, wine):
