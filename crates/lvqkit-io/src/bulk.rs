@@ -179,9 +179,11 @@ pub(crate) fn finish(head: &Loaded, mut rest: Rest, threads: usize) -> Option<Lo
         }
         loaded.numbers.resize(loaded.numbers.len().max(needed), 0.0);
 
-        let mut room = &mut loaded.numbers[start..];
-        let mut jobs =
-            chunks.iter().zip(&lines).filter_map(|(chunk, lines)| Some((chunk, room.split_off_mut(..lines * width)?)));
+        let mut unfilled = &mut loaded.numbers[start..];
+        let mut jobs = chunks
+            .iter()
+            .zip(&lines)
+            .filter_map(|(chunk, lines)| Some((chunk, unfilled.split_off_mut(..lines * width)?)));
         let parsed: Vec<_> = std::thread::scope(|scope| {
             let own = jobs.next();
             let others: Vec<_> = jobs

@@ -4,7 +4,7 @@
 //! row never depends on the rows around it. `tests/twins.rs` holds a plain twin of each.
 //!
 //! The three matrix decompositions that LVQ needs are built on these kernels. The linear algebra
-//! crates are either several times slower on wide tables, or take a fifth of the whole build to compile.
+//! crates are either several times slower on wide tables, or slow to compile.
 
 #![allow(unsafe_code)]
 

@@ -29,6 +29,16 @@ impl<'a, T> Strided<'a, T> {
         Self { values: &self.values[first * self.column_step..], columns: self.columns - first, ..self }
     }
 
+    /// The number of its columns.
+    pub fn columns(&self) -> usize {
+        self.columns
+    }
+
+    /// The entry in this row and column.
+    pub fn entry(&self, row: usize, column: usize) -> &T {
+        &self.values[row * self.row_step + column * self.column_step]
+    }
+
     /// The transpose.
     pub fn transposed(self) -> Self {
         let Self { values, rows, columns, row_step, column_step } = self;

@@ -108,8 +108,8 @@ impl Graph {
                 _ => self.product([a, b], [rows, depth, 1], Shape::Vector(rows)),
             },
             (_, Shape::Matrix(..)) => {
-                let turned = self.transpose(b);
-                self.matmul(turned, a)
+                let transposed = self.transpose(b);
+                self.matmul(transposed, a)
             }
             _ => self.dot(a, b),
         }

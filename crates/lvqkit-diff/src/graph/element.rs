@@ -7,8 +7,8 @@ use crate::{Scalar, Wide};
 /// `f32` and `f64` on the vector kernels, or [`Wide`] on plain loops.
 #[allow(missing_docs)]
 pub trait Element: Scalar + Send + Sync + 'static {
-    /// `out (+)= left · right`, where `left` is stored in rows of `left_width`, and is first transposed if `turned`.
-    fn matmul(out: &mut [Self], write: Write, left: (&[Self], usize), turned: bool, right: &[Self]);
+    /// Writes the product `left · right` into `out`.
+    fn matmul(out: &mut [Self], write: Write, left: Strided<Self>, right: &[Self]);
     fn row_dots(width: usize, a: &[Self], b: &[Self], out: &mut [Self]);
     fn transfer(plan: Transfer<Self>, source: &[Self], out: &mut [Self]);
     fn vectorize(work: impl FnOnce());
@@ -17,9 +17,8 @@ pub trait Element: Scalar + Send + Sync + 'static {
 macro_rules! on_kernels {
     ($($float:ty),*) => {$(
         impl Element for $float {
-            fn matmul(out: &mut [Self], write: Write, (left, width): (&[Self], usize), turned: bool, right: &[Self]) {
-                let left = Strided::rows(left, width);
-                kernel::matmul(Isa::best(), out, write, if turned { left.transposed() } else { left }, right);
+            fn matmul(out: &mut [Self], write: Write, left: Strided<Self>, right: &[Self]) {
+                kernel::matmul(Isa::best(), out, write, left, right);
             }
 
             fn row_dots(width: usize, a: &[Self], b: &[Self], out: &mut [Self]) {
@@ -40,15 +39,13 @@ macro_rules! on_kernels {
 on_kernels!(f32, f64);
 
 impl Element for Wide {
-    fn matmul(out: &mut [Self], write: Write, (left, width): (&[Self], usize), turned: bool, right: &[Self]) {
-        let depth = if turned { left.len() / width } else { width };
+    fn matmul(out: &mut [Self], write: Write, left: Strided<Self>, right: &[Self]) {
+        let depth = left.columns();
         let columns = right.len() / depth;
         for (at, entry) in out.iter_mut().enumerate() {
             let (i, j) = (at / columns, at % columns);
             let start = if write == Write::Add { *entry } else { Self::from_f64(0.0) };
-            *entry = (0..depth).fold(start, |sum, k| {
-                sum + left[if turned { k * width + i } else { i * width + k }] * right[k * columns + j]
-            });
+            *entry = (0..depth).fold(start, |sum, k| sum + *left.entry(i, k) * right[k * columns + j]);
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use lvqkit_kernel::{RowMap, Transfer, Write};
+use lvqkit_kernel::{RowMap, Strided, Transfer, Write};
 
 use super::products::{self, Groups};
 use super::{Axis, Binary, Element, Graph, Node, Op, Shape, Stage, Unary};
@@ -21,7 +21,7 @@ pub struct Program {
 pub struct Hoisted<T> {
     values: Vec<Vec<T>>,
     /// The transposes that products read, by the node of the matrix.
-    pub(super) turned: Vec<Vec<T>>,
+    pub(super) transposed: Vec<Vec<T>>,
 }
 
 /// The values for one block of rows. Its memory is used again for the next block.
@@ -148,12 +148,16 @@ impl Program {
     /// Computes all that needs no rows.
     pub fn hoist<T: Element>(&self, parameters: &[T]) -> Hoisted<T> {
         let empty = vec![Vec::new(); self.graph.entries.len()];
-        let (mut hoisted, mut scratch) = (Hoisted { values: empty.clone(), turned: empty }, Scratch::default());
+        let (mut hoisted, mut scratch) = (Hoisted { values: empty.clone(), transposed: empty }, Scratch::default());
         for &node in &self.order {
             if let Op::Apply { matrix, .. } = self.graph[node].op
-                && hoisted.turned[matrix.0].is_empty()
+                && hoisted.transposed[matrix.0].is_empty()
             {
-                products::transpose(&hoisted.values[matrix.0], self.graph[matrix].shape, &mut hoisted.turned[matrix.0]);
+                products::transpose(
+                    &hoisted.values[matrix.0],
+                    self.graph[matrix].shape,
+                    &mut hoisted.transposed[matrix.0],
+                );
             }
             if self.graph[node].stage == Stage::Hoisted {
                 let (scope, mut value) = (self.without_rows(&hoisted), Vec::new());
@@ -310,12 +314,12 @@ impl<'a, T: Element> Scope<'a, T> {
     }
 
     /// The operations that are linear in each operand, so that tangents can take the same way as
-    /// values. `turned` stands in for the transpose of an applied matrix.
+    /// values. `transposed` stands in for the transpose of an applied matrix.
     pub(super) fn linear(
         &self,
         node: Node,
         [a, b]: [&[T]; 2],
-        turned: Option<&[T]>,
+        transposed: Option<&[T]>,
         buffer: &mut Vec<T>,
         scratch: &mut Scratch<T>,
     ) {
@@ -334,14 +338,14 @@ impl<'a, T: Element> Scope<'a, T> {
             Op::Apply { matrix, vector, slot } => {
                 let Scratch { buffers: [expanded, rest @ ..], groups } = scratch;
                 let vectors = self.expand(vector, b, [self.extent(node)[0], self.graph[vector].shape.size()], expanded);
-                let turned = turned.unwrap_or(&self.hoisted.turned[matrix.0]);
+                let transposed = transposed.unwrap_or(&self.hoisted.transposed[matrix.0]);
                 let picks = slot.map(|slot| groups.of(&self.batch.indices[slot]));
-                products::apply(vectors, self.graph[vector].shape.size(), turned, picks, (out, Write::Replace), rest);
+                products::apply(vectors, self.graph[vector].shape.size(), transposed, picks, out, Write::Replace, rest);
             }
             Op::Product { sizes: [rows, depth, columns], .. } => {
                 let factors = a.chunks(rows * depth).cycle().zip(b.chunks(depth * columns).cycle());
                 for (out, (a, b)) in out.chunks_mut(rows * columns).zip(factors) {
-                    T::matmul(out, Write::Replace, (a, depth), false, b);
+                    T::matmul(out, Write::Replace, Strided::rows(a, depth), b);
                 }
             }
             _ => unreachable!("not a linear operation"),
@@ -350,7 +354,7 @@ impl<'a, T: Element> Scope<'a, T> {
 }
 
 impl Shape {
-    pub(super) fn turned(self) -> Self {
+    pub(super) fn transposed(self) -> Self {
         if let Self::Matrix(rows, columns) = self { Self::Matrix(columns, rows) } else { self }
     }
 }

@@ -11,13 +11,13 @@ use crate::dual::along;
 pub struct Tangents<T> {
     values: Vec<Vec<T>>,
     term: Vec<T>,
-    turned: Vec<T>,
+    transposed: Vec<T>,
     scratch: Scratch<T>,
 }
 
 impl<T> Default for Tangents<T> {
     fn default() -> Self {
-        Self { values: Vec::new(), term: Vec::new(), turned: Vec::new(), scratch: Scratch::default() }
+        Self { values: Vec::new(), term: Vec::new(), transposed: Vec::new(), scratch: Scratch::default() }
     }
 }
 
@@ -59,7 +59,7 @@ impl Program {
 impl<T: Element> Scope<'_, T> {
     /// The JVP of `node` along one operand's tangent.
     fn tangent_term(&self, node: Node, side: usize, operand: Node, tangents: &mut Tangents<T>) {
-        let Tangents { values, term, turned, scratch } = tangents;
+        let Tangents { values, term, transposed, scratch } = tangents;
         let (tangent, results) = (&values[operand.0][..], self.get(node));
         match self.graph[node].op {
             Op::Unary(op, of) => {
@@ -81,8 +81,8 @@ impl<T: Element> Scope<'_, T> {
                 term.extend(entries.map(|((&tangent, (&a, &b)), &y)| along(tangent, || op.slope(side, [a, b], y))));
             }
             Op::Apply { matrix, vector, .. } if side == 0 => {
-                products::transpose(tangent, self.graph[matrix].shape, turned);
-                self.linear(node, [tangent, self.get(vector)], Some(turned), term, scratch);
+                products::transpose(tangent, self.graph[matrix].shape, transposed);
+                self.linear(node, [tangent, self.get(vector)], Some(transposed), term, scratch);
             }
             ref op => {
                 let mut operands = [&[][..]; 2];

@@ -1,6 +1,6 @@
 //! Matrix products over a block, where each row may pick its own matrix.
 
-use lvqkit_kernel::{RowMap, Transfer, Write};
+use lvqkit_kernel::{RowMap, Strided, Transfer, Write};
 
 use super::evaluate::sized;
 use super::{Element, Shape};
@@ -55,39 +55,39 @@ pub(super) fn apply<T: Element>(
     depth: usize,
     matrices: &[T],
     picks: Option<&Groups>,
-    (out, write): (&mut [T], Write),
+    out: &mut [T],
+    write: Write,
     [picked, results]: &mut [Vec<T>; 2],
 ) {
-    let Some(picks) = picks else { return T::matmul(out, write, (vectors, depth), false, matrices) };
+    let Some(picks) = picks else { return T::matmul(out, write, Strided::rows(vectors, depth), matrices) };
     let width = out.len() / picks.rows();
     for (item, rows) in picks.iter() {
         let matrix = &matrices[item * depth * width..][..depth * width];
         if rows.len() * width == out.len() {
-            return T::matmul(out, write, (vectors, depth), false, matrix);
+            return T::matmul(out, write, Strided::rows(vectors, depth), matrix);
         }
         let results = &mut sized(results, out.len())[..rows.len() * width];
-        T::matmul(results, Write::Replace, (pick(vectors, depth, rows, picked), depth), false, matrix);
+        T::matmul(results, Write::Replace, Strided::rows(pick(vectors, depth, rows, picked), depth), matrix);
         T::transfer(Transfer { from: RowMap::Each, to: RowMap::At(rows), write, ..picking(rows, width) }, results, out);
     }
 }
 
 /// Adds the outer product of each row's two vectors to the one matrix, or to the one that the row picks.
 pub(super) fn add_outers<T: Element>(
-    (left, height): (&[T], usize),
-    (right, width): (&[T], usize),
+    left: &[T],
+    height: usize,
+    right: &[T],
+    width: usize,
     picks: Option<&Groups>,
     matrices: &mut [T],
     [first, second]: &mut [Vec<T>; 2],
 ) {
-    let Some(picks) = picks else { return T::matmul(matrices, Write::Add, (left, height), true, right) };
+    let Some(picks) = picks else {
+        return T::matmul(matrices, Write::Add, Strided::rows(left, height).transposed(), right);
+    };
     for (item, rows) in picks.iter() {
         let matrix = &mut matrices[item * height * width..][..height * width];
-        T::matmul(
-            matrix,
-            Write::Add,
-            (pick(left, height, rows, first), height),
-            true,
-            pick(right, width, rows, second),
-        );
+        let picked_left = Strided::rows(pick(left, height, rows, first), height);
+        T::matmul(matrix, Write::Add, picked_left.transposed(), pick(right, width, rows, second));
     }
 }

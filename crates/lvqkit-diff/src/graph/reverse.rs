@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use lvqkit_kernel::{RowMap, Transfer, Write};
+use lvqkit_kernel::{RowMap, Strided, Transfer, Write};
 
 use super::evaluate::{Scratch, sized, specialise, zeros};
 use super::{Binary, Element, Hoisted, Node, Op, Program, Scope, Shape, Stage, Unary, products};
@@ -97,17 +97,18 @@ impl<T: Element> Scope<'_, T> {
             if self.graph[operand].varies && !adjoint.is_empty() && !repeated {
                 let target = &mut adjoints.values[operand.0];
                 let target = if target.is_empty() { zeros(target, self.length(operand)) } else { target };
-                self.add_vjp(node, (side, operand), &adjoint, target, &mut adjoints.scratch);
+                self.add_vjp(node, side, operand, &adjoint, target, &mut adjoints.scratch);
             }
         }
         adjoints.values[node.0] = adjoint;
     }
 
-    /// Adds the VJP of `node` to the adjoint of one operand.
+    /// Adds the vector-Jacobian product of `node` to the adjoint of one operand. `side` is that operand's position.
     fn add_vjp(
         &self,
         node: Node,
-        (side, operand): (usize, Node),
+        side: usize,
+        operand: Node,
         adjoint: &[T],
         target: &mut [T],
         scratch: &mut Scratch<T>,
@@ -154,7 +155,7 @@ impl<T: Element> Scope<'_, T> {
                 );
             }
             Op::Transpose(of) => {
-                products::transpose(adjoint, self.graph[of].shape.turned(), spare);
+                products::transpose(adjoint, self.graph[of].shape.transposed(), spare);
                 T::transfer(onto_operand, spare, target);
             }
             Op::Gather { slot, .. } => {
@@ -164,9 +165,9 @@ impl<T: Element> Scope<'_, T> {
                 let (height, width) = (self.graph[node].shape.size(), self.graph[vector].shape.size());
                 let picks = slot.map(|slot| groups.of(&self.batch.indices[slot]));
                 if side == 0 {
-                    products::add_outers((adjoint, height), (self.get(vector), width), picks, target, buffers);
+                    products::add_outers(adjoint, height, self.get(vector), width, picks, target, buffers);
                 } else {
-                    products::apply(adjoint, height, self.get(matrix), picks, (target, Write::Add), buffers);
+                    products::apply(adjoint, height, self.get(matrix), picks, target, Write::Add, buffers);
                 }
             }
             Op::Product { operands: [a, b], sizes: [rows, depth, columns] } => {
@@ -181,8 +182,8 @@ impl<T: Element> Scope<'_, T> {
                     terms.chunks_mut(onto_operand.width).zip(adjoint.chunks(rows * columns)).zip(other.cycle())
                 {
                     match side {
-                        0 => T::matmul(term, Write::Replace, (adjoint, columns), false, other),
-                        _ => T::matmul(term, Write::Replace, (other, depth), true, adjoint),
+                        0 => T::matmul(term, Write::Replace, Strided::rows(adjoint, columns), other),
+                        _ => T::matmul(term, Write::Replace, Strided::rows(other, depth).transposed(), adjoint),
                     }
                 }
                 T::transfer(onto_operand, terms, target);

@@ -56,8 +56,8 @@ impl Graph {
             Op::Dot(operands) => self.mul(outer, operands[1 - side]),
             Op::Transpose(_) => self.transpose(outer),
             Op::Apply { matrix, slot: Some(slot), .. } if side == 1 => {
-                let turned = self.transpose(matrix);
-                self.apply_picked(turned, outer, slot)
+                let transposed = self.transpose(matrix);
+                self.apply_picked(transposed, outer, slot)
             }
             Op::Apply { matrix, vector, slot: picked } => {
                 slot = picked;
@@ -84,12 +84,12 @@ impl Graph {
             (Shape::Vector(_), ..) => self.matmul(a, outer),
             (_, Shape::Vector(_), 0) => self.outer(outer, b),
             (.., 0) => {
-                let turned = self.transpose(b);
-                self.matmul(outer, turned)
+                let transposed = self.transpose(b);
+                self.matmul(outer, transposed)
             }
             _ => {
-                let turned = self.transpose(a);
-                self.matmul(turned, outer)
+                let transposed = self.transpose(a);
+                self.matmul(transposed, outer)
             }
         }
     }

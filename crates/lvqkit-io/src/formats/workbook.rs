@@ -53,9 +53,11 @@ fn cells(book: &mut Sheets<Cursor<Bytes>>, sheet: &str) -> Result<Cells, calamin
         for (top, column, text) in
             cells.iter().filter(|cell| merged.contains_key(&(cell.0, cell.1))).cloned().collect::<Cells>()
         {
-            let room = limits::COLUMNS.saturating_mul(50).saturating_sub(cells.len());
+            let cells_allowed = limits::COLUMNS.saturating_mul(50).saturating_sub(cells.len());
             cells.extend(
-                (top + 1..=merged[&(top, column)].min(last_row)).take(room).map(|row| (row, column, text.clone())),
+                (top + 1..=merged[&(top, column)].min(last_row))
+                    .take(cells_allowed)
+                    .map(|row| (row, column, text.clone())),
             );
         }
     } else {
