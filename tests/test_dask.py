@@ -136,6 +136,16 @@ def test_it_does_not_matter_how_the_rows_are_partitioned(client, arrays, sizes):
     np.testing.assert_allclose(spread.predict_proba(x), model.fit(x, y).predict_proba(x), atol=1e-6)
 
 
+def test_a_wild_cell_is_fenced_as_on_one_machine(client, arrays):
+    x, y = arrays[0].copy(), arrays[1]
+    x[120, 0] = 1e9
+    model = lvqkit.GMLVQ(scale="robust", max_iter=3)
+    with pytest.warns(UserWarning, match='some cells of "x1"'):
+        spread = lvqkit.dask.fit(clone(model), dask.array.from_array(x, (50, -1)), arrays[3])
+    with pytest.warns(UserWarning, match='some cells of "x1"'):
+        np.testing.assert_allclose(spread.prototypes_, model.fit(x, y).prototypes_, rtol=1e-6)
+
+
 def test_a_model_file_is_a_start(client, arrays, tmp_path):
     x, y, rows, labels = arrays
     lvqkit.GMLVQ(max_iter=2, scale="robust").fit(x, y).save(tmp_path / "start.json")

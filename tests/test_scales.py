@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.base import clone
+from sklearn.metrics import brier_score_loss
 from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
 
 import lvqkit
@@ -94,3 +96,43 @@ def test_quartiles_that_nearly_touch_overflow_nothing(kind):
     narrow = np.where(np.arange(40) < 2, 1e100, np.arange(40) * 1e-200)
     x = np.column_stack([narrow, y])
     assert np.isfinite(kind(scale="robust").fit(x, y).predict_proba(x)).all()
+
+
+@pytest.mark.parametrize("wild", [1e3, -1e6, 1e100])
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        lvqkit.GLVQ(),
+        lvqkit.GLVQ(cost="likelihood"),
+        lvqkit.GRLVQ(),
+        lvqkit.GMLVQ(),
+        lvqkit.GMLVQ(prototypes_per_class=3),
+        lvqkit.LGMLVQ(),
+        lvqkit.LVQ1(),
+    ],
+    ids=repr,
+)
+def test_one_wild_cell_spoils_no_robust_model(wine_xy, estimator, wild):
+    x, y = wine_xy
+    spoiled = x.astype(float)
+    spoiled.iloc[0, 0] = wild
+    clean = clone(estimator).set_params(scale="robust").fit(x, y)
+    with pytest.warns(UserWarning, match=f'some cells of "{x.columns[0]}" lie over 10 interquartile ranges'):
+        model = clone(clean).fit(spoiled, y)
+    assert model.score(x, y) >= clean.score(x, y) - 0.03
+    assert brier_score_loss(y, model.predict_proba(x)) < brier_score_loss(y, clean.predict_proba(x)) + 0.03
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_rare_class_far_from_the_others_is_not_taken_for_wild():
+    y = np.repeat([0, 1, 2], [100, 100, 5])
+    x = np.random.default_rng(0).normal(size=(len(y), 2)) + np.array([[0, 0], [0, 4], [1000, 0]])[y]
+    model = lvqkit.GLVQ(scale="robust", max_iter=0).fit(x, y)
+    np.testing.assert_allclose(model.prototypes_, [x[y == label].mean(axis=0) for label in range(3)], rtol=1e-9)
+
+
+@pytest.mark.parametrize("period", [2, 4])
+def test_the_sample_of_a_large_table_does_not_follow_a_pattern_in_its_rows(period):
+    rows = np.arange(60_000)
+    x = np.random.default_rng(0).normal(size=(len(rows), 50)) + (rows % period == 0)[:, None]
+    np.testing.assert_allclose(learned("robust", x, rows % 2), reference("robust", x), atol=0.05)

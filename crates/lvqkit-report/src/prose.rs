@@ -1,7 +1,5 @@
 //! The findings and the methods, in plain text.
 
-use lvqkit::internal::cost_of;
-
 use crate::evidence::{CHANCE, DRAWS, Estimate, Evidence};
 
 fn percent(share: f64) -> String {
@@ -77,7 +75,7 @@ pub fn methods(evidence: &Evidence) -> String {
         model.classes().len(),
         model.features().len(),
         env!("CARGO_PKG_VERSION"),
-        cost_of(model),
+        model.cost(),
     );
     text.extend(
         model.activation().map(|(phi, steepness)| format!(" with the activation {phi} and steepness {steepness}")),

@@ -78,7 +78,7 @@ pub mod internal {
     pub use crate::loss::Pooling;
     pub use crate::metric::DistanceForm;
     pub use crate::model::calibration::Border;
-    pub use crate::model::{Abstention, Parts, Plane, PrototypeUnits, cost_of, has_local_metrics};
+    pub use crate::model::{Abstention, Parts, Plane, PrototypeUnits, has_local_metrics};
     pub use crate::monitor::{Divergence, Notice};
     pub use crate::prepare::{Operation, Scaling};
     pub use crate::support::error::listing;

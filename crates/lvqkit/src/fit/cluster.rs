@@ -4,14 +4,14 @@
 
 use std::sync::Arc;
 
-use super::finish::ScoreModel;
 use super::pipeline::{Table, fit_table};
 use super::plan::{CheckedSettings, Lvq, RowSupply};
+use super::question::Question;
+use super::remote::{Cluster, Header, Remote, Reply, garbled};
+use super::scores::ScoreModel;
+use super::shard::{PreparedShard, RowRecipe, Shard, Weighting};
 use super::shard_cost::EvaluateCost;
-use super::shards::{
-    Cluster, Header, PreparedShard, PreparedShards, Question, Remote, Reply, RowRecipe, Shard, Shards, Weighting,
-    garbled,
-};
+use super::shards::{PreparedShards, Shards};
 use super::summary::{
     CountClasses, FindCovariance, FindDistinctRows, FindMoments, FindSmallestPositive, SampleColumns, TakeSample,
 };
@@ -47,7 +47,8 @@ pub(crate) fn cost_on_cluster(
     let mut remote = Remote { cluster, recipe: None };
     let rows = remote.ask(&CountClasses { settled: Some(model.classes.clone()) })?.rows();
     let (weighting, preparation) = (Weighting::equal(&model.classes), model.preparation.clone());
-    remote.recipe = Some(Box::new(RowRecipe { weighting, preparation, centre, precision: model.precision }));
+    remote.recipe =
+        Some(Box::new(RowRecipe { weighting, preparation, fences: None, centre, precision: model.precision }));
     PreparedShards::Remote(remote).training_cost(&model.network, GradientMethod::quickest(&model.network), rows)
 }
 

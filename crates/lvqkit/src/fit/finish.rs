@@ -1,18 +1,17 @@
 //! The last step of a fit: the probabilities, the model itself, and the record of its training.
 
-use serde::{Deserialize, Serialize};
-
 use super::descent::Run;
 use super::init::Start;
 use super::plan::Plan;
-use super::shards::{Merge, PreparedShards, Question, RawShards, Shard, Weighting};
+use super::scores::ScoreModel;
+use super::shards::{PreparedShards, RawShards};
 use super::summary::Summary;
 use super::temperature::{TemperatureRows, fit_temperature};
 use crate::cost::{GradientMethod, Request};
 use crate::data::Columns;
-use crate::model::{Decision, Fingerprint, Model, Snapshot, Training};
+use crate::model::{Model, Snapshot, Training};
 use crate::monitor::{Monitor, Notice};
-use crate::support::error::{Error, Result};
+use crate::support::error::Result;
 use crate::support::float::Precision;
 
 /// What the earlier steps have left.
@@ -25,7 +24,8 @@ pub(super) struct Descended<'a> {
 }
 
 impl Descended<'_> {
-    /// If the start itself is kept, it is taken as it was, without the rounding of a trip through the free numbers.
+    /// The parameters of the kept epoch. Converting them to the optimizer's numbers and back rounds them,
+    /// so a start that training has not improved on is taken from before that conversion.
     fn kept_parameters(&self) -> &[f64] {
         if self.run.kept.epoch == 0 { &self.start.parameters } else { &self.run.kept.parameters }
     }
@@ -133,87 +133,4 @@ pub(super) fn finish(
         fingerprint: scores.fingerprint,
     };
     Ok(Model { training: Some(training), ..question.0 })
-}
-
-/// Asks how the finished model does on the rows. It travels as the text of its file.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(into = "String", try_from = "String")]
-pub(super) struct ScoreModel(Model);
-
-impl From<ScoreModel> for String {
-    fn from(question: ScoreModel) -> Self {
-        question.0.to_json()
-    }
-}
-
-impl TryFrom<String> for ScoreModel {
-    type Error = Error;
-
-    fn try_from(text: String) -> Result<Self> {
-        Ok(Self(Model::from_json(&text)?.with_threads(1)))
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-struct Hits {
-    rows: usize,
-    right: usize,
-}
-
-impl Hits {
-    fn accuracy(&self) -> f64 {
-        self.right as f64 / self.rows as f64
-    }
-
-    fn add(&mut self, more: &Self) {
-        self.rows += more.rows;
-        self.right += more.right;
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct ModelScores {
-    training: Hits,
-    held_out: Hits,
-    /// For each prototype, the training rows that it is nearest to.
-    wins: Vec<usize>,
-    fingerprint: Fingerprint,
-}
-
-impl Question<Shard<'_, '_>> for ScoreModel {
-    const NAME: &'static str = "scores";
-    type Answer = ModelScores;
-
-    fn answer(&self, shard: &Shard) -> Result<ModelScores> {
-        const ROWS_PER_TASK: usize = 4096;
-        let (model, rows) = (&self.0, shard.data.rows);
-        let weighting = Weighting::equal(&model.classes);
-        let label_of = weighting.labels_of(shard.data);
-        let hits = |chosen: &[u32], decisions: &[Decision]| {
-            let right =
-                chosen.iter().zip(decisions).filter(|&(&row, decision)| decision.class == label_of(row as usize).class);
-            Hits { rows: chosen.len(), right: right.count() }
-        };
-        let decisions = model.decide(rows, Some(&shard.training))?;
-        let mut wins = vec![0; model.network.sizes().prototypes()];
-        decisions.iter().for_each(|decision| wins[decision.winner as usize] += 1);
-
-        let tasks: Vec<&[u32]> = shard.training.chunks(ROWS_PER_TASK).collect();
-        let hashes_of = |task: usize| rows.hashes(tasks[task].iter().map(|&row| row as usize)).collect::<Vec<_>>();
-        Ok(ModelScores {
-            training: hits(&shard.training, &decisions),
-            held_out: hits(&shard.held_out, &model.decide(rows, Some(&shard.held_out))?),
-            wins,
-            fingerprint: Fingerprint::of(shard.threads.map(tasks.len(), hashes_of).into_iter().flatten()),
-        })
-    }
-}
-
-impl Merge for ModelScores {
-    fn merge(&mut self, later: Self) {
-        self.training.add(&later.training);
-        self.held_out.add(&later.held_out);
-        self.wins.iter_mut().zip(later.wins).for_each(|(wins, more)| *wins += more);
-        self.fingerprint.merge(&later.fingerprint);
-    }
 }

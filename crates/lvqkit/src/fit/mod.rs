@@ -1,4 +1,4 @@
-//! Fitting a model. `pipeline.rs` shows the steps: summarise, plan, initialise, descend and finish.
+//! Fitting a model. `pipeline.rs` shows the steps: check, summarise, plan, initialise, descend and finish.
 
 mod cluster;
 mod descent;
@@ -7,6 +7,10 @@ mod finish;
 mod init;
 mod pipeline;
 mod plan;
+mod question;
+mod remote;
+mod scores;
+mod shard;
 mod shard_cost;
 mod shards;
 mod stream;
@@ -19,8 +23,8 @@ pub(crate) use cluster::cost_on_cluster;
 pub use cluster::{answer, fit_on_cluster};
 pub use plan::{BatchSize, Init, Lvq, MetricPer, Optimizer, Schedule};
 pub(crate) use plan::{OpenChoices, default_penalty};
-pub use shards::Cluster;
-pub(crate) use shards::no_usable_row;
+pub use remote::Cluster;
+pub(crate) use shard::no_usable_row;
 pub use stream::{Stream, fit_batch};
 
 use crate::cost::check_stop;

@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::shards::{Merge, PreparedShard, PreparedShards, Question, Remote, Shards, needs_rows_in_memory};
+use super::question::{Merge, Question};
+use super::remote::Remote;
+use super::shard::PreparedShard;
+use super::shards::{PreparedShards, Shards, needs_rows_in_memory};
 use crate::cost::{CostFunction, GradientMethod, Request, Score, check_stop, cost_function};
 use crate::network::Network;
 use crate::support::error::Result;

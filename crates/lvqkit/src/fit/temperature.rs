@@ -3,7 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::shards::{Merge, PreparedShard, PreparedShards, Question};
+use super::question::{Merge, Question};
+use super::shard::PreparedShard;
+use super::shards::PreparedShards;
 use super::summary::Summary;
 use crate::network::{Network, Search, SearchScratch, Tile};
 use crate::prepare::{Gathered, Samples, with_samples};

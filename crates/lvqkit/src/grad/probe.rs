@@ -93,6 +93,7 @@ pub(super) fn samples_for(model: &Model, data: &Dataset, precision: Precision) -
         features: &model.features,
         label_of: &|row| Label { class: labels[row], weight: data.weight(row) },
         preparation: &model.preparation,
+        fences: None,
         centre: &model.network.centre(&model.parameters),
         threads: &Threads::new(model.threads),
     };

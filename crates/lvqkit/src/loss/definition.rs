@@ -102,6 +102,11 @@ pub(crate) trait Loss {
         None
     }
 
+    /// Whether its steepness is that of a sigmoid, for which the default follows the size of the table.
+    fn is_sigmoid(&self) -> bool {
+        false
+    }
+
     /// The formula that the user has written for it, if any. It may read the declared parameters.
     fn formula(&self) -> Option<&Formula> {
         None

@@ -195,6 +195,10 @@ impl Loss for Margin {
         Some((self.phi.text(), self.steepness))
     }
 
+    fn is_sigmoid(&self) -> bool {
+        self.phi == Phi::Named(Activation::Sigmoid)
+    }
+
     fn formula(&self) -> Option<&Formula> {
         match &self.phi {
             Phi::Named(_) => None,

@@ -5,7 +5,7 @@ use lvqkit_diff::graph::Shape;
 use serde::{Deserialize, Serialize};
 
 use super::definition::DistanceForm;
-use crate::parameters::Constant;
+use crate::parameters::{Constant, Declaration, DeclaredStart};
 use crate::prepare::{AnySamples, SortedColumn, Weighted, with_samples};
 use crate::support::choice::choice;
 use crate::support::error::{Error, Result};
@@ -66,7 +66,8 @@ impl NamedDistance {
         }
     }
 
-    /// A file may give a constant in another shape than the estimated one, and such a distance has no form.
+    /// How an exporter computes it. This is `None` only if a model file has been edited so that the
+    /// constant is missing or has the wrong shape.
     pub(super) fn form(self, constants: &[Constant]) -> Option<DistanceForm> {
         match self {
             Self::Euclidean => Some(DistanceForm::Euclidean),
@@ -122,6 +123,23 @@ impl Distance {
 
     pub fn text(&self) -> &str {
         self.named.map_or(self.formula.source(), |named| named.name())
+    }
+
+    /// Whether the user may declare this parameter, which the formula reads. A named distance takes only
+    /// the width of the kernel, as a single positive number.
+    pub fn accepts(&self, declaration: &Declaration) -> bool {
+        match self.named {
+            None => true,
+            Some(NamedDistance::Kernel) => {
+                !declaration.local && matches!(declaration.start, DeclaredStart::All(width) if width > 0.0)
+            }
+            Some(
+                NamedDistance::Euclidean
+                | NamedDistance::Manhattan
+                | NamedDistance::Cosine
+                | NamedDistance::Mahalanobis,
+            ) => false,
+        }
     }
 
     /// Whether a parameter of this name is a constant of a named distance, and so is not learned.

@@ -17,7 +17,7 @@ mod tuning;
 pub(crate) use decision::{Decision, DecisionRule};
 pub use fitted::Model;
 pub(crate) use fitted::Snapshot;
-pub use parts::{Abstention, Parts, PrototypeUnits, cost_of, has_local_metrics};
+pub use parts::{Abstention, Parts, PrototypeUnits, has_local_metrics};
 pub use plane::Plane;
 pub use predict::{Assessment, Classifier};
 pub(crate) use predictor::{LoadedRows, Predictor};

@@ -8,7 +8,7 @@ use ndarray::Array2;
 
 use super::calibration::{Border, Calibration};
 use super::fitted::Model;
-use crate::loss::{Cost, Pooling};
+use crate::loss::Pooling;
 use crate::metric::DistanceForm;
 use crate::prepare::Operation;
 
@@ -51,11 +51,6 @@ impl Parts {
             abstentions: model.calibration.as_ref().map_or(Vec::new(), Abstention::all_of),
         }
     }
-}
-
-/// The cost that the model was trained under.
-pub fn cost_of(model: &Model) -> Cost {
-    model.network.loss.cost()
 }
 
 /// Whether each prototype or class of the model has a metric of its own.

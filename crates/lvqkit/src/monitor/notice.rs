@@ -4,6 +4,7 @@ use std::fmt;
 
 use crate::cost::forecast::Forecast;
 use crate::model::Tuning;
+use crate::prepare::FENCE_DISTANCE;
 use crate::support::error::listing;
 
 /// Something that the user should know, but that is no error.
@@ -16,6 +17,7 @@ pub enum Notice {
     ClassesWithOneRow { classes: Vec<String> },
     StartingClassesWithoutRows { classes: Vec<String> },
     UnknownClassesNamed { setting: &'static str, unknown: Vec<String>, classes: Vec<String> },
+    WildCellsFenced { features: Vec<String> },
     FewerRowsThanPrototypes { classes: Vec<String> },
     RankLowered { given: usize, dimension: usize },
     SlowGradient(Forecast),
@@ -77,6 +79,12 @@ impl fmt::Display for Notice {
             Self::UnknownClassesNamed { setting, unknown, classes } => {
                 write!(out, "{}; the classes are {}", unknown_classes(setting, unknown), listing(classes))
             }
+            Self::WildCellsFenced { features } => write!(
+                out,
+                "some cells of {} lie over {FENCE_DISTANCE} interquartile ranges beyond the median of every class, \
+                 and training counts them at that distance; if they are true values, `transform` asinh may do better",
+                listing(features)
+            ),
             Self::FewerRowsThanPrototypes { classes } => write!(
                 out,
                 "there are more prototypes than rows for the class {}; it gets one for each row",

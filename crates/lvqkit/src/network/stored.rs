@@ -18,6 +18,9 @@ use crate::parameters::{
 use crate::support::error::Result;
 use crate::support::keys::{KeyReader, KeyWriter, ensure, ensure_length, key_error};
 
+/// The cost of a model whose file has no key "cost".
+const UNNAMED_COST: Cost = Cost::Margin;
+
 pub(crate) struct StoredNetwork {
     pub network: Network,
     pub parameters: Vec<f64>,
@@ -39,7 +42,7 @@ impl Network {
             keys.put("local_params", json!(local_names));
         }
         self.layout.view(parameters).write(keys, true);
-        if self.loss.cost() != Cost::Margin {
+        if self.loss.cost() != UNNAMED_COST {
             keys.put("cost", json!(self.loss.cost()));
         }
         self.loss.write(keys);
@@ -52,7 +55,7 @@ impl StoredNetwork {
         let prototype_classes = read_prototype_classes(keys, classes)?;
         let temperature = keys.optional(TEMPERATURE)?.unwrap_or(1.0);
         ensure(temperature > 0.0, TEMPERATURE, "must be above 0")?;
-        let cost = keys.optional("cost")?.unwrap_or(Cost::Margin);
+        let cost = keys.optional("cost")?.unwrap_or(UNNAMED_COST);
         // The rank and the number of metrics stay provisional until the blocks have shown them.
         let prototype_metrics = vec![0; prototype_classes.len()];
         let mut parts = NetworkParts {

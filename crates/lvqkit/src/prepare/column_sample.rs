@@ -13,14 +13,22 @@ pub(crate) struct Weighted {
     pub weight: f64,
 }
 
-/// The present cells of every row, or of evenly spaced rows if the table is large.
+/// The present cells of every row, or of a sample of the rows if the table is large.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct ColumnSample(Vec<Vec<Weighted>>);
 
 impl ColumnSample {
-    /// The distance between the rows that are taken from a table of this size.
+    /// From a table of this size, one row in this many is taken.
     pub fn row_step(rows: usize, features: usize) -> usize {
         rows.div_ceil((MOST_CELLS / features).max(FEWEST_ROWS))
+    }
+
+    /// Whether the row at this position is taken. One comes from each run of `row_step` rows, and its place
+    /// in the run moves on by the golden ratio, so that the sample cannot fall in step with a pattern in the table.
+    pub fn takes(position: usize, row_step: usize) -> bool {
+        const GOLDEN_SHARE: f64 = 0.618_033_988_749_895;
+        let share = ((position / row_step) as f64 * GOLDEN_SHARE).fract();
+        position % row_step == (share * row_step as f64) as usize
     }
 
     pub fn new(features: usize) -> Self {

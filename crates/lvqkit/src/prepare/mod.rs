@@ -1,6 +1,7 @@
 //! From the table's units to the model's: the steps, what they learn from, and the rows that they give.
 
 mod column_sample;
+mod fences;
 mod moments;
 mod operation;
 mod preparation;
@@ -13,11 +14,13 @@ mod subspace;
 mod transform;
 
 pub(crate) use column_sample::{ColumnSample, SortedColumn, Weighted};
+pub(crate) use fences::{FENCE_DISTANCE, Fences};
 pub(crate) use moments::Moments;
 pub use operation::Operation;
 pub(crate) use preparation::{Gaps, Preparation};
 pub(crate) use samples::{AnySamples, Gathered, Label, LabelledBlock, RowBlock, SampleSource, Samples, with_samples};
 pub use scale::Scale;
+pub(crate) use scale::ScaledValues;
 pub use scaling::Scaling;
 pub(crate) use statistics::Statistics;
 pub(crate) use subspace::Subspace;

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use lvqkit_kernel::{Isa, Strided, Write, matmul};
 use serde::{Deserialize, Serialize};
 
+use super::fences::Fences;
 use super::moments::Moments;
 use super::preparation::{Gaps, Preparation};
 use crate::data::Rows;
@@ -41,6 +42,7 @@ pub(crate) struct SampleSource<'a, 'rows> {
     pub features: &'a [String],
     pub label_of: &'a dyn Fn(usize) -> Label,
     pub preparation: &'a Preparation,
+    pub fences: Option<&'a Fences>,
     /// It is subtracted from each prepared row, so that values far from the origin keep their digits.
     pub centre: &'a [f64],
     pub threads: &'a Threads,
@@ -71,10 +73,10 @@ pub(crate) struct Gathered<T> {
 impl<T: Float> Samples<T> {
     /// Prepares the chosen rows, but leaves out any whose cells are all missing.
     pub fn collect(source: &SampleSource, chosen: &[u32]) -> Result<Self> {
-        let &SampleSource { rows, features, label_of, preparation, centre, threads } = source;
+        let &SampleSource { rows, features, label_of, preparation, fences, centre, threads } = source;
         let width = centre.len();
         let mut values = vec![T::ZERO; chosen.len() * width];
-        let (part_rows, was_quick) = ((1usize << 18).div_ceil(width), AtomicBool::new(true));
+        let (part_rows, was_quick) = ((1usize << 18).div_ceil(width), AtomicBool::new(fences.is_none()));
         threads.for_each(values.chunks_mut(part_rows * width).zip(chosen.chunks(part_rows)), |(out, chosen)| {
             let chosen = chosen.iter().map(|&row| row as usize);
             let is_read = was_quick.load(Ordering::Relaxed) && preparation.read_quickly(rows, chosen, centre, out);
@@ -89,6 +91,7 @@ impl<T: Float> Samples<T> {
             let mut take_if = |wanted: Gaps, row: u32| -> Result<Gaps> {
                 let gaps = preparation.read(rows, row as usize, &mut cells, features)?;
                 if gaps == wanted {
+                    fences.iter().for_each(|fences| fences.apply(&mut cells));
                     values.extend(cells.iter().zip(centre).map(|(value, centre)| T::of(value - centre)));
                     origins.push(row);
                 }

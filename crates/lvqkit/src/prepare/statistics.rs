@@ -5,7 +5,7 @@ use super::moments::Moments;
 use crate::support::error::Result;
 
 /// The training rows as they are after the earlier steps. Each answer is merged over all the
-/// shards, so a step learns the same from a table in memory and from one on a cluster.
+/// shards, so a step need not know whether the table is in memory or on a cluster.
 pub(crate) trait Statistics {
     /// Each feature's range, mean and standard deviation.
     fn moments(&mut self) -> Result<Moments>;

@@ -77,7 +77,7 @@ impl<'a> KeyReader<'a> {
     pub fn parse(text: &'a str) -> Result<Self> {
         let mut json = serde_json::Deserializer::from_str(text);
         let Entries(mut unread) =
-            serde_path_to_error::deserialize(&mut json).map_err(|error| syntax_error(&error, "", 0))?;
+            serde_path_to_error::deserialize(&mut json).map_err(|error| syntax_error(&error, "", ""))?;
         json.end().map_err(|error| damaged(format!("the model file is damaged: {error}")))?;
         unread.retain(|(_, value)| value.get() != "null");
         Ok(Self { text, unread, asked_for: Vec::new(), subject: "a model".to_owned() })
@@ -94,7 +94,7 @@ impl<'a> KeyReader<'a> {
         let Some(value) = self.take(key)? else { return Ok(None) };
         serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(value)).map(Some).map_err(|error| {
             let before = &self.text[..value.as_ptr().addr() - self.text.as_ptr().addr()];
-            syntax_error(&error, key, before.matches('\n').count())
+            syntax_error(&error, key, before)
         })
     }
 
@@ -110,8 +110,8 @@ impl<'a> KeyReader<'a> {
     }
 }
 
-/// `error` comes from the value of `key`, which starts after `lines_before` lines of the file.
-fn syntax_error(error: &serde_path_to_error::Error<serde_json::Error>, key: &str, lines_before: usize) -> Error {
+/// `error` comes from the value of `key`, and `before` is all of the file up to that value.
+fn syntax_error(error: &serde_path_to_error::Error<serde_json::Error>, key: &str, before: &str) -> Error {
     let place = match error.path().to_string() {
         path if path == "." => key.to_owned(),
         path if key.is_empty() || path.starts_with('[') => format!("{key}{path}"),
@@ -123,5 +123,8 @@ fn syntax_error(error: &serde_path_to_error::Error<serde_json::Error>, key: &str
     // Backticks are kept for the names of settings, which the command rewrites as flags.
     let cause = error.to_string().replace('`', "\"");
     let cause = cause.trim_end_matches(&format!(" at line {} column {}", error.line(), error.column()));
-    damaged(format!("the model file is {state}{place}: {cause} at line {}", lines_before + error.line().max(1)))
+    let line = before.matches('\n').count() + error.line().max(1);
+    let start_of_value = before.len() - before.rfind('\n').map_or(0, |newline| newline + 1);
+    let column = error.column() + if error.line() <= 1 { start_of_value } else { 0 };
+    damaged(format!("the model file is {state}{place}: {cause} at line {line} column {column}"))
 }

@@ -71,7 +71,7 @@ impl Candidate {
         let with_counts = |model: Self| {
             let mut most = (rows_per_class / FEWEST_ROWS_PER_PROTOTYPE).max(1);
             // Matrices by the hundred, or with fewer rows than features each, cost far more than they have ever gained.
-            if model.tuning.model == Some(ModelKind::Lgmlvq) {
+            if model.tuning.model.is_some_and(|kind| kind.member().is_local) {
                 most = most.min((rows_per_class / data.rows.width()).clamp(1, 10));
             }
             let counts = PROTOTYPES.into_iter().filter(|&count| count <= most);
@@ -100,7 +100,8 @@ impl Candidate {
 pub(super) fn has_long_tails(data: &Dataset) -> bool {
     let (rows, width) = (data.rows.count(), data.rows.width());
     let (mut columns, mut values) = (ColumnSample::new(width), vec![0.0; width]);
-    for row in (0..rows).step_by(ColumnSample::row_step(rows, width)) {
+    let row_step = ColumnSample::row_step(rows, width);
+    for row in (0..rows).filter(|&row| ColumnSample::takes(row, row_step)) {
         data.rows.read(row, &mut values);
         columns.add_row(&values, 1.0);
     }

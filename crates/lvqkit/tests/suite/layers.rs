@@ -38,6 +38,9 @@ fn a_folder_imports_only_from_those_before_it() {
 #[test]
 fn the_steps_of_a_fit_import_only_from_earlier_ones() {
     let order = [
+        "question",
+        "shard",
+        "remote",
         "shards",
         "shard_cost",
         "summary",
@@ -45,6 +48,7 @@ fn the_steps_of_a_fit_import_only_from_earlier_ones() {
         "plan",
         "init",
         "descent",
+        "scores",
         "finish",
         "pipeline",
         "cluster",

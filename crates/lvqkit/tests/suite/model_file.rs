@@ -33,6 +33,10 @@ fn an_inconsistent_file_names_its_key() {
     let text = sound.to_string();
     let cut = Model::from_json(&text[..text.find("omega").unwrap() + 20]).unwrap_err().to_string();
     assert!(cut.contains("cut off at \"omega"), "{cut}");
+    let with_number_as_class = text.replacen("\"classes\":[", "\"classes\":[7,", 1);
+    let column = with_number_as_class.find("[7,").unwrap() + 2;
+    let error = Model::from_json(&with_number_as_class).unwrap_err().to_string();
+    assert!(error.contains(&format!("at line 1 column {column}")), "{error}");
 }
 
 fn mutate(value: &mut Value, noise: &mut Noise) {

@@ -1,4 +1,4 @@
-//! The third step of a fit: from the start to the trained parameters.
+//! Training: the way from the start of a fit to its final parameters.
 
 mod epochs;
 mod kohonen;

@@ -5,7 +5,8 @@
 
 use crate::fit::init::Start;
 use crate::fit::plan::DescentPlan;
-use crate::fit::shards::{PreparedShard, PreparedShards, Shards};
+use crate::fit::shard::PreparedShard;
+use crate::fit::shards::{PreparedShards, Shards};
 use crate::fit::summary::Summary;
 use crate::parameters::{Parametrisation, Sizes};
 use crate::support::float::{add_scaled, dot, product, transposed};

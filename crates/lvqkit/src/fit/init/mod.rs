@@ -1,4 +1,4 @@
-//! The second step of a fit: the numbers that it starts from.
+//! The numbers that a fit starts from.
 
 mod kmeans;
 mod prototypes;
@@ -113,7 +113,7 @@ fn start_metric(plan: &Plan, summary: &Summary, parameters: &mut [f64]) -> Resul
 }
 
 /// The summary's sample, thinned if a layer would have to copy too much of it. Each class keeps its
-/// first rows. A start at the class means is exact, and so keeps all.
+/// first rows. A start at the class means keeps all the rows, so that no mean depends on the seed.
 fn sample_for_layer(plan: &Plan, summary: &Summary) -> AnySamples {
     let (sample, sizes) = (&summary.sample, plan.network.sizes());
     let most = (MOST_CELLS_BEHIND_LAYER / sizes.features.max(sizes.rank)).max(1);

@@ -6,7 +6,7 @@ use super::settings::{BatchSize, Lvq, PrototypeCounts};
 use super::steps::{KohonenPlan, Learner};
 use crate::fit::shards::needs_rows_in_memory;
 use crate::fit::summary::{ClassSource, ClassWeights, PreparationSource, SubspaceUse, SummaryPlan};
-use crate::loss::{Activation, AnyLoss, Cost, LossOptions, Margin};
+use crate::loss::{AnyLoss, Cost, LossOptions, Margin};
 use crate::metric::{Distance, MatrixRank, MetricOptions, Properties};
 use crate::model::Model;
 use crate::monitor::{Monitor, Notice};
@@ -132,9 +132,11 @@ impl<'a> CheckedSettings<'a> {
 
     /// Whether the steepness is left to a [`SteepnessRule`], as it is for the sigmoid of a matrix model.
     pub(super) fn steepness_follows_rows(&self) -> bool {
-        let is_sigmoid = self.loss.activation().is_some_and(|(phi, _)| phi == Activation::Sigmoid.name());
         let is_inherited = self.inherited.is_some() && self.given.activation.is_none();
-        is_sigmoid && self.metric.rank == MatrixRank::WithinSubspace && self.given.steepness.is_none() && !is_inherited
+        self.loss.is_sigmoid()
+            && self.metric.rank == MatrixRank::WithinSubspace
+            && self.given.steepness.is_none()
+            && !is_inherited
     }
 
     /// No class gets more prototypes than this.

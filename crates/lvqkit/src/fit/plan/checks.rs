@@ -7,7 +7,6 @@ use super::steps::Learner;
 use crate::fit::summary::ClassWeights;
 use crate::metric::{MatrixRank, Properties};
 use crate::network::{KohonenRule, ModelKind};
-use crate::parameters::DeclaredStart;
 use crate::prepare::Scale;
 use crate::support::error::{Error, Result, no_effect, require};
 
@@ -160,9 +159,6 @@ impl CheckedSettings<'_> {
             let name = &declaration.name;
             let distance = self.options.distance.as_ref().filter(|distance| distance.formula.uses(name));
             let is_in_activation = self.loss.formula().is_some_and(|formula| formula.uses(name));
-            let is_kernel_width = name == "sigma"
-                && !declaration.local
-                && matches!(declaration.start, DeclaredStart::All(width) if width > 0.0);
             let fault = if self.declarations[..position].iter().any(|earlier| earlier.name == *name) {
                 "is declared twice"
             } else if is_in_activation && declaration.local {
@@ -171,7 +167,7 @@ impl CheckedSettings<'_> {
                 "takes the place of `steepness`; give one of them"
             } else if distance.is_none() && !is_in_activation {
                 "is declared, but neither `distance` nor `activation` uses it"
-            } else if distance.is_some_and(|distance| distance.named.is_some()) && !is_kernel_width {
+            } else if distance.is_some_and(|distance| !distance.accepts(declaration)) {
                 "belongs to a named distance, which takes only sigma=NUMBER, above 0"
             } else {
                 continue;

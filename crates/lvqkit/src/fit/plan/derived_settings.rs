@@ -7,6 +7,7 @@ use super::settings::Lvq;
 use crate::fit::summary::ClassWeights;
 use crate::model::Model;
 use crate::network::ModelKind;
+use crate::prepare::ScaledValues;
 use crate::support::error::{Error, Result};
 use crate::support::float::Precision;
 
@@ -72,7 +73,7 @@ impl Lvq {
     /// The settings of a fit that serves only a comparison. Scaled rows lose nothing that matters
     /// to that in single precision, which takes half the time.
     pub(crate) fn for_comparing(&self) -> Self {
-        let is_bounded = self.scale.unwrap_or(defaults::SCALE).bounds_values();
+        let is_bounded = self.scale.unwrap_or(defaults::SCALE).values() == ScaledValues::Bounded;
         let is_scaled = self.start.is_none() && self.distance.is_none() && is_bounded;
         if is_scaled { self.clone().precision(Precision::F32) } else { self.clone() }
     }

@@ -5,7 +5,8 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::data::sort_classes;
-use crate::fit::shards::{Merge, Question, Shard};
+use crate::fit::question::{Merge, Question};
+use crate::fit::shard::Shard;
 use crate::support::error::Result;
 
 #[derive(Serialize, Deserialize)]

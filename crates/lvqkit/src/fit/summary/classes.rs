@@ -3,7 +3,8 @@
 use super::SummaryPlan;
 use super::census::{Census, CountClasses};
 use crate::data::first_repeat;
-use crate::fit::shards::{RawShards, Weighting, no_usable_row};
+use crate::fit::shard::{Weighting, no_usable_row};
+use crate::fit::shards::RawShards;
 use crate::monitor::{Monitor, Notice, unknown_classes};
 use crate::support::error::{Error, Result, listing};
 

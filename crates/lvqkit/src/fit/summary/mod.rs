@@ -1,9 +1,10 @@
-//! The first step of a fit: what it must know of the rows before it can plan and start.
+//! What a fit must know of the rows before it can plan and start.
 //!
 //! Each file here holds some questions to the shards, with the way to merge their answers.
 
 mod census;
 mod classes;
+mod preparation;
 mod sample;
 mod statistics;
 mod subspace;
@@ -11,26 +12,18 @@ mod subspace;
 pub(super) use census::{CountClasses, FindDistinctRows};
 pub(crate) use classes::ClassWeights;
 pub(super) use classes::{ClassSource, by_class};
+pub(super) use preparation::PreparationSource;
 pub(super) use sample::TakeSample;
 pub(super) use statistics::{FindMoments, FindSmallestPositive, SampleColumns};
 pub(super) use subspace::{FindCovariance, SubspaceUse, covariance};
 
-use super::shards::{PreparedShards, RawShards, RowRecipe, Weighting};
+use super::shard::RowRecipe;
+use super::shards::{PreparedShards, RawShards};
 use crate::monitor::Monitor;
-use crate::prepare::{AnySamples, Moments, Preparation, Scale, Statistics, Subspace, Transform};
+use crate::prepare::{AnySamples, Moments, Subspace};
 use crate::support::error::{Error, Result};
 use crate::support::float::{Precision, dot};
-use statistics::ShardStatistics;
-
-/// Where the preparation of the rows comes from.
-pub(super) enum PreparationSource<'a> {
-    Learned {
-        transform: Transform,
-        scale: Scale,
-    },
-    /// It is that of the model which the fit starts from.
-    Inherited(&'a Preparation),
-}
+use preparation::FittedPreparation;
 
 /// What is to be found out, and how the rows are to be prepared.
 pub(super) struct SummaryPlan<'a> {
@@ -102,12 +95,13 @@ pub(super) fn summarise(
 ) -> Result<(Summary, PreparedShards)> {
     let classes = classes::count(&plan, shards, monitor)?;
     let rows = classes.rows.iter().sum();
-    let (preparation, mut moments) = fit_preparation(&plan, shards, &classes.weighting, rows)?;
+    let FittedPreparation { preparation, fences, mut moments } =
+        preparation::fit(&plan, shards, &classes.weighting, rows, monitor)?;
     check_variation(&plan, &moments)?;
     let centre = if plan.centres_rows { moments.mean.clone() } else { vec![0.0; plan.features.len()] };
     moments.subtract(&centre);
 
-    let recipe = RowRecipe { weighting: classes.weighting, preparation, centre, precision: plan.precision };
+    let recipe = RowRecipe { weighting: classes.weighting, preparation, fences, centre, precision: plan.precision };
     let prepared = shards.prepare(&recipe)?;
     let mut summary = Summary {
         sample: sample::take(&plan, &prepared, &classes.rows)?,
@@ -122,36 +116,6 @@ pub(super) fn summarise(
     };
     summary.subspace = subspace::find(plan.subspace, &summary, &prepared, plan.seed)?;
     Ok((summary, prepared))
-}
-
-/// The preparation, and the moments of the rows after it.
-fn fit_preparation(
-    plan: &SummaryPlan,
-    shards: &RawShards,
-    weighting: &Weighting,
-    rows: usize,
-) -> Result<(Preparation, Moments)> {
-    let after = |preparation: &Preparation, weighting: &Weighting| {
-        ShardStatistics::new(shards, rows, plan.features.len(), preparation.clone(), weighting.clone())
-    };
-    let (mut preparation, moments) = match plan.preparation {
-        PreparationSource::Inherited(preparation) => (preparation.clone(), after(preparation, weighting).moments()?),
-        PreparationSource::Learned { transform, scale } => {
-            // A transform describes the measurements themselves, so the class weights have no say in it.
-            let mut raw = after(&Preparation::default(), &Weighting::equal(&weighting.classes));
-            let unscaled = Preparation::fit_transform(transform, &mut raw)?;
-            let mut transformed = after(&unscaled, weighting);
-            let preparation = unscaled.fit_scaling(scale, &mut transformed)?;
-            // The moments of the scaled rows follow from those before the scaling, without another pass.
-            let mut moments = transformed.moments()?;
-            preparation.scaling.iter().for_each(|scaling| moments.rescale(scaling));
-            (preparation, moments)
-        }
-    };
-    if plan.fills_gaps && preparation.fill.is_none() {
-        preparation.fill = Some(moments.mean.clone());
-    }
-    Ok((preparation, moments))
 }
 
 fn check_variation(plan: &SummaryPlan, moments: &Moments) -> Result<()> {

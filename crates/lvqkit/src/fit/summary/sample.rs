@@ -3,8 +3,10 @@
 use lvqkit_kernel::Real;
 use serde::{Deserialize, Serialize};
 
-use super::SummaryPlan;
-use crate::fit::shards::{Merge, PreparedShard, PreparedShards, Question};
+use super::{SubspaceUse, SummaryPlan};
+use crate::fit::question::{Merge, Question};
+use crate::fit::shard::PreparedShard;
+use crate::fit::shards::PreparedShards;
 use crate::prepare::{AnySamples, Label, Preparation, SampleSource, with_samples};
 use crate::support::error::Result;
 use crate::support::float::matrix;
@@ -15,7 +17,7 @@ const MOST_CELLS: usize = 1 << 21;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct TakeSample {
-    /// For each class, the distance between the rows of it that are taken.
+    /// For each class, one row in this many is taken.
     row_steps: Vec<usize>,
 }
 
@@ -63,7 +65,7 @@ pub(super) fn take(plan: &SummaryPlan, shards: &PreparedShards, class_rows: &[us
     }
     let (width, rows) = (plan.features.len(), class_rows.iter().sum::<usize>());
     // With no more rows than features, their subspace can be found only from all of them.
-    let takes_all = rows <= width || rows <= MOST_CELLS / width;
+    let takes_all = (rows <= width && plan.subspace != SubspaceUse::Nothing) || rows <= MOST_CELLS / width;
     let rows_per_class = (MOST_CELLS / width / class_rows.len()).max(plan.sample_rows_per_class);
     let step = |&rows: &usize| if takes_all { 1 } else { (rows / rows_per_class).max(1) };
     let Sample { values, labels } = shards.ask(&TakeSample { row_steps: class_rows.iter().map(step).collect() })?;
@@ -73,6 +75,7 @@ pub(super) fn take(plan: &SummaryPlan, shards: &PreparedShards, class_rows: &[us
         features: &plan.features,
         label_of: &|row| labels[row],
         preparation: &Preparation::default(),
+        fences: None,
         centre: &vec![0.0; width],
         threads: &Threads::new(1),
     };

@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::fit::shards::{Merge, Question, RawShards, Shard, Weighting};
-use crate::prepare::{ColumnSample, Moments, Preparation, Statistics};
+use crate::fit::question::{Merge, Question};
+use crate::fit::shard::{Shard, Weighting};
+use crate::fit::shards::RawShards;
+use crate::prepare::{ColumnSample, Fences, Label, Moments, Preparation, Statistics};
 use crate::support::error::Result;
 
 /// The steps that the rows have been through, and their weights.
@@ -14,27 +16,35 @@ struct Stage {
 }
 
 impl Stage {
-    /// Hands every `step`th training row to `visit`, with its weight.
-    fn for_each_row(&self, shard: &Shard, step: usize, mut visit: impl FnMut(&[f64], f64)) -> Result<()> {
+    /// Hands one in `row_step` of each class's training rows to `visit`.
+    fn for_each_row(&self, shard: &Shard, row_step: usize, mut visit: impl FnMut(&[f64], Label)) -> Result<()> {
         let label_of = self.weighting.labels_of(shard.data);
         let mut values = vec![0.0; shard.features.len()];
-        for row in shard.training.iter().step_by(step).map(|&row| row as usize) {
-            self.preparation.read(shard.data.rows, row, &mut values, shard.features)?;
-            visit(&values, label_of(row).weight);
+        let mut passed = vec![0; self.weighting.classes.len()];
+        for row in shard.training.iter().map(|&row| row as usize) {
+            let label = label_of(row);
+            if ColumnSample::takes(passed[label.class as usize], row_step) {
+                self.preparation.read(shard.data.rows, row, &mut values, shard.features)?;
+                visit(&values, label);
+            }
+            passed[label.class as usize] += 1;
         }
         Ok(())
     }
 }
 
 #[derive(Serialize, Deserialize)]
-pub(crate) struct FindMoments(Stage);
+pub(crate) struct FindMoments {
+    stage: Stage,
+    fences: Option<Fences>,
+}
 
 impl Question<Shard<'_, '_>> for FindMoments {
     const NAME: &'static str = "moments";
     type Answer = Moments;
 
     fn answer(&self, shard: &Shard) -> Result<Moments> {
-        let Stage { preparation, weighting } = &self.0;
+        let Stage { preparation, weighting } = &self.stage;
         let label_of = weighting.labels_of(shard.data);
         Moments::of(
             shard.training.len(),
@@ -45,6 +55,7 @@ impl Question<Shard<'_, '_>> for FindMoments {
                 let row = shard.training[at] as usize;
                 shard.data.rows.read(row, values);
                 preparation.apply(values, shard.features).map_err(|error| error.at_row(row))?;
+                self.fences.iter().for_each(|fences| fences.apply(values));
                 Ok(label_of(row).weight)
             },
         )
@@ -60,24 +71,29 @@ impl Merge for Moments {
 #[derive(Serialize, Deserialize)]
 pub(crate) struct SampleColumns {
     stage: Stage,
-    /// Every shard takes its rows at the same distance, so that the merged sample is even.
+    /// Every shard takes one row in this many, so that the merged sample is even.
     row_step: usize,
+    /// Whether each class gets a sample of its own, or all share one.
+    by_class: bool,
 }
 
 impl Question<Shard<'_, '_>> for SampleColumns {
     const NAME: &'static str = "columns";
-    type Answer = ColumnSample;
+    type Answer = Vec<ColumnSample>;
 
-    fn answer(&self, shard: &Shard) -> Result<ColumnSample> {
-        let mut columns = ColumnSample::new(shard.features.len());
-        self.stage.for_each_row(shard, self.row_step, |values, weight| columns.add_row(values, weight))?;
-        Ok(columns)
+    fn answer(&self, shard: &Shard) -> Result<Vec<ColumnSample>> {
+        let count = if self.by_class { self.stage.weighting.classes.len() } else { 1 };
+        let mut samples = vec![ColumnSample::new(shard.features.len()); count];
+        self.stage.for_each_row(shard, self.row_step, |values, Label { class, weight }| {
+            samples[if self.by_class { class as usize } else { 0 }].add_row(values, weight);
+        })?;
+        Ok(samples)
     }
 }
 
-impl Merge for ColumnSample {
+impl Merge for Vec<ColumnSample> {
     fn merge(&mut self, later: Self) {
-        ColumnSample::merge(self, later);
+        self.iter_mut().zip(later).for_each(|(sample, more)| sample.merge(more));
     }
 }
 
@@ -132,16 +148,25 @@ impl<'s, 'a, 'rows> ShardStatistics<'s, 'a, 'rows> {
         let row_step = ColumnSample::row_step(rows, features);
         Self { shards, stage: Stage { preparation, weighting }, row_step, moments: None }
     }
+
+    pub fn columns_of_each_class(&self) -> Result<Vec<ColumnSample>> {
+        self.shards.ask(&SampleColumns { stage: self.stage.clone(), row_step: self.row_step, by_class: true })
+    }
+
+    pub fn moments_within(&self, fences: Option<&Fences>) -> Result<Moments> {
+        self.shards.ask(&FindMoments { stage: self.stage.clone(), fences: fences.cloned() })
+    }
 }
 
 impl Statistics for ShardStatistics<'_, '_, '_> {
     fn moments(&mut self) -> Result<Moments> {
-        let moments = self.moments.take().map_or_else(|| self.shards.ask(&FindMoments(self.stage.clone())), Ok)?;
+        let moments = self.moments.take().map_or_else(|| self.moments_within(None), Ok)?;
         Ok(self.moments.insert(moments).clone())
     }
 
     fn columns(&mut self) -> Result<ColumnSample> {
-        self.shards.ask(&SampleColumns { stage: self.stage.clone(), row_step: self.row_step })
+        let question = SampleColumns { stage: self.stage.clone(), row_step: self.row_step, by_class: false };
+        Ok(self.shards.ask(&question)?.remove(0))
     }
 
     fn smallest_positive(&mut self) -> Result<Vec<f64>> {

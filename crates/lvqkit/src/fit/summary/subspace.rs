@@ -6,7 +6,9 @@ use lvqkit_kernel::{Isa, is_positive_definite};
 use serde::{Deserialize, Serialize};
 
 use super::Summary;
-use crate::fit::shards::{Merge, PreparedShard, PreparedShards, Question};
+use crate::fit::question::{Merge, Question};
+use crate::fit::shard::PreparedShard;
+use crate::fit::shards::PreparedShards;
 use crate::prepare::{Samples, Subspace, with_samples};
 use crate::support::error::Result;
 use crate::support::float::{Float, product, transposed};
@@ -218,7 +220,8 @@ impl Finder<'_> {
         Ok(Subspace { features: n, basis: Some(basis), covariance })
     }
 
-    /// Adds random directions, along which these rows do not vary, for later rows to turn to their use.
+    /// Adds random directions along which these rows do not vary, so that the matrix has a rank
+    /// large enough for later batches, which may vary in other directions.
     fn with_spare_directions(&self, subspace: Subspace) -> Subspace {
         let (dimension, width) = (subspace.dimension(), self.varying.len());
         let larger = (dimension + SPARE_DIRECTIONS_PER_CLASS * self.summary.classes().len()).min(width);

@@ -1,13 +1,24 @@
 //! The ways to scale the features.
 //!
 //! Each is a file with the function `fit`, which learns a [`Scaling`] from the training rows, and the
-//! constant `BOUNDS_VALUES`. The model stores only the [`Scaling`], so prediction and export need
+//! constant `VALUES`. The model stores only the [`Scaling`], so prediction and export need
 //! nothing more for a new way.
 
 use super::scaling::Scaling;
 use super::statistics::Statistics;
 use crate::support::choice::choice;
 use crate::support::error::Result;
+
+/// How large the training values can be after a scaling.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ScaledValues {
+    /// They are neither huge nor all tiny, whatever the table holds. Single precision is safe for them.
+    Bounded,
+    /// Their size depends on the units of the table.
+    AnySize,
+    /// Most are within about 1 of 0, but a wild cell may lie any distance away. A fit sets [`Fences`](super::Fences) for those.
+    TypicallyNearOne,
+}
 
 /// Declares each listed file as a module, and as a choice of [`Scale`] that has the file's name.
 macro_rules! scales {
@@ -26,11 +37,9 @@ macro_rules! scales {
                 }
             }
 
-            /// Whether the scaled training values are neither huge nor all tiny, whatever the table holds.
-            /// Single precision is then safe for them.
-            pub(crate) fn bounds_values(self) -> bool {
+            pub(crate) fn values(self) -> ScaledValues {
                 match self {
-                    $(Self::$variant => $file::BOUNDS_VALUES,)*
+                    $(Self::$variant => $file::VALUES,)*
                 }
             }
         }

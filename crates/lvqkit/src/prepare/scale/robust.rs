@@ -1,19 +1,22 @@
 //! Each feature gets median 0 and interquartile range 1, so that a few wild cells do not set its scale.
 
+use super::ScaledValues;
 use crate::prepare::column_sample::SortedColumn;
 use crate::prepare::scaling::Scaling;
 use crate::prepare::statistics::Statistics;
 use crate::prepare::step::LARGEST_CELL;
 use crate::support::error::Result;
 
-/// A wild cell stays wild, and may lie any number of interquartile ranges away.
-pub(super) const BOUNDS_VALUES: bool = false;
+pub(super) const VALUES: ScaledValues = ScaledValues::TypicallyNearOne;
 
 pub(super) fn fit(rows: &mut dyn Statistics) -> Result<Option<Scaling>> {
     let moments = rows.moments()?;
     let (mut medians, mut spreads) = (Vec::new(), Vec::new());
     for (j, column) in rows.columns()?.into_sorted().enumerate() {
-        let [lower, median, upper] = [0.25, 0.5, 0.75].map(|share| interpolated_quantile(&column, share));
+        // The sample of a large table may have missed all the cells of a feature that is seldom measured.
+        let quartile =
+            |share| if column.cells.is_empty() { moments.mean[j] } else { interpolated_quantile(&column, share) };
+        let [lower, median, upper] = [0.25, 0.5, 0.75].map(quartile);
         // A feature that is nearly always the same, such as a rare symptom, has quartiles that differ
         // by rounding at most. Its standard deviation serves instead.
         let has_quartile_range = upper - lower > 1e-12 * median.abs();

@@ -1,0 +1,56 @@
+//! Putting a question to shards in other processes, and the messages that carry it.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::question::{Merge, Question};
+use super::shard::{RowRecipe, no_usable_row};
+use crate::support::error::{Details, Error, Result};
+
+/// Shards that lie in other processes.
+pub trait Cluster: Send + Sync {
+    /// Passes the message to [`answer`](super::answer) for each shard, and returns the replies in the order of the shards.
+    fn ask(&self, message: &[u8]) -> Result<Vec<Vec<u8>>>;
+}
+
+/// What a message starts with. The question itself follows.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Header {
+    pub question: String,
+    /// A worker keeps nothing between messages, so that one which is lost can simply be replaced.
+    /// Each question about prepared rows therefore brings the recipe with it.
+    pub recipe: Option<Box<RowRecipe>>,
+}
+
+/// A shard's answer, or its error. A shard without a usable row has no answer.
+pub(super) type Reply<A> = std::result::Result<Option<A>, Details>;
+
+pub(super) fn garbled(cause: postcard::Error) -> Error {
+    Error::data(format!("a message between the client and a worker could not be read: {cause}"))
+        .with_help("install the same version of lvqkit on both")
+}
+
+#[derive(Clone)]
+pub(super) struct Remote {
+    pub cluster: Arc<dyn Cluster>,
+    pub recipe: Option<Box<RowRecipe>>,
+}
+
+impl Remote {
+    pub fn ask<S, Q: Question<S>>(&self, question: &Q) -> Result<Q::Answer> {
+        let header = Header { question: Q::NAME.to_owned(), recipe: self.recipe.clone() };
+        let message = postcard::to_allocvec(&(header, question)).map_err(garbled)?;
+        let mut merged: Option<Q::Answer> = None;
+        for (position, reply) in self.cluster.ask(&message)?.iter().enumerate() {
+            let reply: Reply<Q::Answer> = postcard::from_bytes(reply).map_err(garbled)?;
+            let in_partition = |details| Error::from_details(details).within(&format!("in partition {position}"));
+            match (&mut merged, reply.map_err(in_partition)?) {
+                (Some(merged), Some(answer)) => merged.merge(answer),
+                (None, answer) => merged = answer,
+                (Some(_), None) => {}
+            }
+        }
+        merged.ok_or_else(no_usable_row)
+    }
+}

@@ -1,0 +1,91 @@
+//! How a finished model does on the rows of its own fit.
+
+use serde::{Deserialize, Serialize};
+
+use super::question::{Merge, Question};
+use super::shard::{Shard, Weighting};
+use crate::model::{Decision, Fingerprint, Model};
+use crate::support::error::{Error, Result};
+
+/// Asks how the finished model does on the rows. It travels as the text of its file.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(into = "String", try_from = "String")]
+pub(super) struct ScoreModel(pub Model);
+
+impl From<ScoreModel> for String {
+    fn from(question: ScoreModel) -> Self {
+        question.0.to_json()
+    }
+}
+
+impl TryFrom<String> for ScoreModel {
+    type Error = Error;
+
+    fn try_from(text: String) -> Result<Self> {
+        Ok(Self(Model::from_json(&text)?.with_threads(1)))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Hits {
+    pub rows: usize,
+    right: usize,
+}
+
+impl Hits {
+    pub fn accuracy(&self) -> f64 {
+        self.right as f64 / self.rows as f64
+    }
+
+    fn add(&mut self, more: &Self) {
+        self.rows += more.rows;
+        self.right += more.right;
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct ModelScores {
+    pub training: Hits,
+    pub held_out: Hits,
+    /// For each prototype, the training rows that it is nearest to.
+    pub wins: Vec<usize>,
+    pub fingerprint: Fingerprint,
+}
+
+impl Question<Shard<'_, '_>> for ScoreModel {
+    const NAME: &'static str = "scores";
+    type Answer = ModelScores;
+
+    fn answer(&self, shard: &Shard) -> Result<ModelScores> {
+        const ROWS_PER_TASK: usize = 4096;
+        let (model, rows) = (&self.0, shard.data.rows);
+        let weighting = Weighting::equal(&model.classes);
+        let label_of = weighting.labels_of(shard.data);
+        let hits = |chosen: &[u32], decisions: &[Decision]| {
+            let right =
+                chosen.iter().zip(decisions).filter(|&(&row, decision)| decision.class == label_of(row as usize).class);
+            Hits { rows: chosen.len(), right: right.count() }
+        };
+        let decisions = model.decide(rows, Some(&shard.training))?;
+        let mut wins = vec![0; model.network.sizes().prototypes()];
+        decisions.iter().for_each(|decision| wins[decision.winner as usize] += 1);
+
+        let tasks: Vec<&[u32]> = shard.training.chunks(ROWS_PER_TASK).collect();
+        let hashes_of = |task: usize| rows.hashes(tasks[task].iter().map(|&row| row as usize)).collect::<Vec<_>>();
+        Ok(ModelScores {
+            training: hits(&shard.training, &decisions),
+            held_out: hits(&shard.held_out, &model.decide(rows, Some(&shard.held_out))?),
+            wins,
+            fingerprint: Fingerprint::of(shard.threads.map(tasks.len(), hashes_of).into_iter().flatten()),
+        })
+    }
+}
+
+impl Merge for ModelScores {
+    fn merge(&mut self, later: Self) {
+        self.training.add(&later.training);
+        self.held_out.add(&later.held_out);
+        self.wins.iter_mut().zip(later.wins).for_each(|(wins, more)| *wins += more);
+        self.fingerprint.merge(&later.fingerprint);
+    }
+}
