@@ -131,6 +131,14 @@ def test_a_rare_class_far_from_the_others_is_not_taken_for_wild():
     np.testing.assert_allclose(model.prototypes_, [x[y == label].mean(axis=0) for label in range(3)], rtol=1e-9)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_rare_category_is_not_taken_for_wild():
+    y = np.arange(1000) % 2
+    x = np.column_stack([np.random.default_rng(0).normal(y), np.arange(1000) == 7])
+    model = lvqkit.GLVQ(scale="robust", max_iter=0).fit(x, y)
+    np.testing.assert_allclose(model.prototypes_[:, 1], [0, 1 / 500], atol=1e-12)
+
+
 @pytest.mark.parametrize("period", [2, 4])
 def test_the_sample_of_a_large_table_does_not_follow_a_pattern_in_its_rows(period):
     rows = np.arange(60_000)

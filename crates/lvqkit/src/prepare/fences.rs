@@ -22,8 +22,12 @@ pub(crate) struct Fences {
 
 impl Fences {
     /// The fences enclose the median of every class, so a rare class that lies far from the others is not taken for wild.
-    pub fn around(classes: Vec<ColumnSample>, features: usize) -> Self {
-        let mut fences = Self { low: vec![-FENCE_DISTANCE; features], high: vec![FENCE_DISTANCE; features] };
+    pub fn around(classes: Vec<ColumnSample>, rows: &Moments) -> Self {
+        // Where the standard deviation is 1 or less, no cell lies farther out than its z-score would, and no
+        // fence is needed. That spares rare categories, whose deviation is 1 up to rounding.
+        let distance = |&deviation: &f64| if deviation > 1.0 + 1e-6 { FENCE_DISTANCE } else { f64::INFINITY };
+        let high: Vec<f64> = rows.deviation.iter().map(distance).collect();
+        let mut fences = Self { low: high.iter().map(|high| -high).collect(), high };
         for (j, column) in classes.into_iter().flat_map(|class| class.into_sorted().enumerate()) {
             let median = column.quantile(0.5);
             fences.low[j] = fences.low[j].min(median - FENCE_DISTANCE);

@@ -65,7 +65,7 @@ pub(super) fn fit(
 
 impl FittedPreparation {
     fn fence_wild_cells(&mut self, scaled: &ShardStatistics, features: &[String], monitor: &mut Monitor) -> Result<()> {
-        let fences = Fences::around(scaled.columns_of_each_class()?, features.len());
+        let fences = Fences::around(scaled.columns_of_each_class()?, &self.moments);
         let with_wild_cells: Vec<String> =
             fences.crossed_by(&self.moments).iter().map(|&j| features[j].clone()).collect();
         if !with_wild_cells.is_empty() {
