@@ -222,7 +222,9 @@ def test_a_formula_is_traced():
 
 
 LONG_FIT = """
-import numpy as np, lvqkit, threading
+import numpy as np, lvqkit, signal, threading
+# A shell starts a background job with Ctrl-C ignored, and Python then installs no handler for it.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 x = np.random.default_rng(0).normal(size=(2000, 20))
 model = lvqkit.GMLVQ(optimizer="sgd", max_iter=10**8)
 threading.Timer(0.5, lambda: print("another thread runs", flush=True)).start()
