@@ -57,10 +57,11 @@ def rust_line(section, text):
 
 
 def rust():
-    packages = [word for crate in CRATES for word in ("--package", crate)]
+    # With these targets the dependencies have the same features as in the tests' build, and are not compiled again.
+    targets = ["--workspace", "--lib", "--examples"]
     environment = os.environ | {"RUSTDOCFLAGS": "-D warnings"}
     subprocess.run(
-        ["cargo", "doc", "--quiet", "--locked", "--no-deps", *packages], cwd=ROOT, env=environment, check=True
+        ["cargo", "doc", "--quiet", "--locked", "--no-deps", *targets], cwd=ROOT, env=environment, check=True
     )
     for crate in (name.replace("-", "_") for name in CRATES):
         folder = ROOT / "target" / "doc" / crate
