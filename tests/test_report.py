@@ -50,6 +50,8 @@ def test_a_validated_report_states_its_result_and_its_command(lvq):
     assert (
         f"{100 * result['accuracy']['mean']:.1f}\u00a0%" in text and "lvq validate builtin:wdbc --report r.html" in text
     )
+    for key, words in {"log_loss": "log loss", "brier": "Brier score"}.items():
+        assert "{} of {mean:.3f} (95\u00a0% interval {low:.3f} to {high:.3f})".format(words, **result[key]) in text
 
 
 def test_the_projection_of_a_rank_two_model_keeps_its_decisions(lvq, iris):

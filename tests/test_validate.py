@@ -1,6 +1,7 @@
 """Cross-validation, tuning and selection: estimates that do not flatter."""
 
 import json
+import re
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,8 @@ def test_scores_agree_with_scikit_learn_in_each_fold(lvq, name):
             "accuracy": metrics.accuracy_score(fold.label, fold.prediction),
             "balanced_accuracy": metrics.balanced_accuracy_score(fold.label, fold.prediction),
             "auc": metrics.roc_auc_score(fold.label, proba[:, 1] if more else proba, multi_class="ovr"),
+            "log_loss": metrics.log_loss(fold.label, proba),
+            "brier": metrics.brier_score_loss(fold.label, proba),
         }
         if more:
             fpr, tpr, _ = metrics.roc_curve(fold.label == "malignant", proba[:, 1], drop_intermediate=False)
@@ -64,7 +67,29 @@ def test_scores_agree_with_scikit_learn_in_each_fold(lvq, name):
         expected.append(scores)
     for score, values in pd.DataFrame(expected).items():
         assert [result[score]["mean"], result[score]["sd"]] == pytest.approx([values.mean(), values.std()], abs=1e-12)
+        if score != "sensitivity_at_specificity":
+            assert [fold[score] for fold in result["per_fold"]] == pytest.approx(list(values), abs=1e-12)
+            assert result[score]["low"] <= result[score]["mean"] <= result[score]["high"]
     assert result["confusion"] == metrics.confusion_matrix(predicted.label, predicted.prediction).tolist()
+
+
+@pytest.mark.parametrize("scored", ["ab", "abc"])
+def test_scores_of_probabilities_honour_weights_and_stay_finite(lvq, scored):
+    """The model knows a and b. The last rows lie on the wrong side, and c has no probability at all."""
+    rng = np.random.default_rng(0)
+    save(rng.standard_normal((60, 2)) + 3 * (np.arange(60) % 2)[:, None], list("ab" * 30), w=1)
+    lvq.run("train", "t.csv", "--weight", "w", "--cost", "likelihood", "-o", "m.json")
+    x, labels, weights = rng.normal(1.5, 2, (60, 2)), np.resize(list(scored), 60), rng.integers(0, 5, 60)
+    x[-6:], weights[-6:] = np.where(labels[-6:] == "a", 1e4, -1e4)[:, None], 1
+    result = lvq.json("evaluate", "m.json", save(x, labels, w=weights), "--weight", "w")
+    predicted = pd.DataFrame(lvq.csv("predict", "m.json", "t.csv", "--proba"))
+    proba = predicted.reindex(columns=[f"p_{name}" for name in scored], fill_value=0).to_numpy(float)
+    assert proba[np.arange(60), np.searchsorted(list(scored), labels)].min() < 1e-16, "the floor is reached"
+    for key, score in {"log_loss": metrics.log_loss, "brier": metrics.brier_score_loss}.items():
+        assert result[key] == pytest.approx(score(labels, proba, sample_weight=weights), rel=1e-9)
+        assert result["intervals"][key][0] < result[key] < result["intervals"][key][1]
+    text = lvq.run("evaluate", "m.json", "t.csv", "--weight", "w").stdout
+    assert re.search(rf"log loss +{result['log_loss']:.3f} .*\nBrier score +{result['brier']:.3f} ", text)
 
 
 def test_folds_are_stratified_and_depend_only_on_the_data_and_the_seed(lvq):

@@ -22,6 +22,8 @@ pub struct Evidence<'a> {
     pub accuracy: Estimate,
     pub balanced_accuracy: Estimate,
     pub auc: Option<Estimate>,
+    pub log_loss: Estimate,
+    pub brier: Estimate,
     /// The share of the rows that the model was trained on.
     pub trained_share: f64,
     /// Each row's class among the model's.
@@ -38,8 +40,14 @@ impl<'a> Evidence<'a> {
         let data = table.dataset()?;
         let (evaluation, scores, relevances) = match subject.validation {
             Some((validation, whole)) => {
-                let scores = [Some(validation.accuracy), Some(validation.balanced_accuracy), validation.auc]
-                    .map(|score| score.map(|score| [score.mean, score.low, score.high]));
+                let scores = [
+                    Some(validation.accuracy),
+                    Some(validation.balanced_accuracy),
+                    validation.auc,
+                    Some(validation.log_loss),
+                    Some(validation.brier),
+                ]
+                .map(|score| score.map(|score| [score.mean, score.low, score.high]));
                 let relevances = whole
                     .features
                     .iter()
@@ -54,6 +62,8 @@ impl<'a> Evidence<'a> {
                     (Some(evaluation.accuracy), intervals.accuracy),
                     (Some(evaluation.balanced_accuracy), intervals.balanced_accuracy),
                     (evaluation.auc, intervals.auc),
+                    (Some(evaluation.log_loss), intervals.log_loss),
+                    (Some(evaluation.brier), intervals.brier),
                 ];
                 let scores = scores.map(|(value, interval)| {
                     value.zip(interval).map(|(value, interval)| [value, interval.low, interval.high])
@@ -75,6 +85,8 @@ impl<'a> Evidence<'a> {
             accuracy: scores[0].unwrap_or_default(),
             balanced_accuracy: scores[1].unwrap_or_default(),
             auc: scores[2],
+            log_loss: scores[3].unwrap_or_default(),
+            brier: scores[4].unwrap_or_default(),
             trained_share: model.share_trained_on(table.rows.view()),
             labels: table.labels.iter().map(|label| model.classes().iter().position(|class| class == label)).collect(),
             assessment: model.assess(table.rows.view())?,

@@ -6,6 +6,10 @@ fn percent(share: f64) -> String {
     format!("{:.1} %", 100.0 * share)
 }
 
+fn three_places(value: f64) -> String {
+    format!("{value:.3}")
+}
+
 fn with_interval([value, low, high]: Estimate, format: fn(f64) -> String) -> String {
     format!("{} (95 % interval {} to {})", format(value), format(low), format(high))
 }
@@ -32,11 +36,16 @@ pub fn findings(evidence: &Evidence) -> Vec<String> {
     findings[0] += &format!(" Always naming the commonest class would give {guess}.");
 
     let auc = evidence.auc.map_or(String::new(), |auc| {
-        format!(", and the area under the ROC curve {}", with_interval(auc, |area| format!("{area:.3}")))
+        format!(", and the area under the ROC curve {}", with_interval(auc, three_places))
     });
     findings.push(format!(
         "With every class counting alike, the accuracy is {}{auc}.",
         with_interval(evidence.balanced_accuracy, percent)
+    ));
+    findings.push(format!(
+        "The probabilities have a log loss of {} and a Brier score of {}. For both, lower is better and 0 is perfect.",
+        with_interval(evidence.log_loss, three_places),
+        with_interval(evidence.brier, three_places)
     ));
     let recalls = scores.classes.iter().zip(&scores.recall).filter_map(|(class, recall)| Some((class, (*recall)?)));
     if let Some((class, recall)) = recalls.min_by(|a, b| a.1.total_cmp(&b.1)).filter(|&(_, recall)| recall < 1.0) {
@@ -93,8 +102,14 @@ pub fn methods(evidence: &Evidence) -> String {
                  The prototypes, the matrix, the projection and the stability are those of one model fitted to all rows. ", validation.how)
     }));
     let units = if table.groups.is_some() { "groups" } else { "rows" };
+    let brier = if evidence.evaluation.classes.len() == 2 {
+        "that of one of the two classes"
+    } else {
+        "summed over the classes"
+    };
     text + &format!(
-        "Intervals are bootstrap percentiles over {units}; they show the sampling of the scored rows, not that of the training rows. \
+        "The log loss is in natural units, and the Brier score is {brier}. \
+         Intervals are bootstrap percentiles over {units}; they show the sampling of the scored rows, not that of the training rows. \
          Stability is one minus the normalised entropy of the votes of {DRAWS} DropConnect draws at p = {CHANCE} (Ravichandran, Saralajew and Villmann)."
     )
 }

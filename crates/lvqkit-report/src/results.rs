@@ -165,6 +165,8 @@ pub fn spreads(
         ("accuracy", Some(validation.accuracy)),
         ("balanced_accuracy", Some(validation.balanced_accuracy)),
         ("auc", validation.auc),
+        ("log_loss", Some(validation.log_loss)),
+        ("brier", Some(validation.brier)),
     ];
     if let Some(positive) = positive {
         scores.extend([("sensitivity", validation.recall[positive]), ("specificity", validation.recall[1 - positive])]);
@@ -192,6 +194,8 @@ pub fn validation(
             "accuracy": scores.map(|scores| scores.accuracy),
             "balanced_accuracy": scores.map(|scores| scores.balanced_accuracy),
             "auc": scores.and_then(|scores| scores.auc),
+            "log_loss": scores.map(|scores| scores.log_loss),
+            "brier": scores.map(|scores| scores.brier),
             "confusion": scores.map(confusion),
             "tuned": fold.tuning.as_ref().map(tuning),
         })

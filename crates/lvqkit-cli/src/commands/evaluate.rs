@@ -42,9 +42,15 @@ impl ScoreFlags {
         match (key, positive, self.specificity) {
             ("sensitivity", Some(class), _) => format!("sensitivity to {}", classes[class]),
             ("sensitivity_at_specificity", _, Some(specificity)) => format!("sensitivity at specificity {specificity}"),
+            ("brier", ..) => "Brier score".to_owned(),
             _ => key.replace('_', " "),
         }
     }
+}
+
+/// The value of the score with this JSON key, as text. The shares of rows are in per cent.
+pub fn score_text(key: &str, value: f64) -> String {
+    if matches!(key, "auc" | "log_loss" | "brier" | "set_size") { format!("{value:.3}") } else { percent(value) }
 }
 
 pub fn confusion_table(evaluation: &Evaluation) -> String {
@@ -116,6 +122,8 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
         ("accuracy", (Some(evaluation.accuracy), intervals.accuracy)),
         ("balanced_accuracy", (Some(evaluation.balanced_accuracy), intervals.balanced_accuracy)),
         ("auc", (evaluation.auc, intervals.auc)),
+        ("log_loss", (Some(evaluation.log_loss), intervals.log_loss)),
+        ("brier", (Some(evaluation.brier), intervals.brier)),
     ];
     scores.extend(
         positive
@@ -155,8 +163,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
         return console::print_json(&keys.into());
     }
     let line = |&(name, (value, interval)): &(&str, (Option<f64>, Option<Interval>))| {
-        let format =
-            |value: f64| if matches!(name, "auc" | "set_size") { format!("{value:.3}") } else { percent(value) };
+        let format = |value: f64| score_text(name, value);
         row![
             args.scores.title(name, classes, positive),
             value.map_or("-".to_owned(), format),

@@ -10,7 +10,7 @@ use lvqkit_io::{CsvWriter, Source, Table};
 use lvqkit_report::{Subject, results};
 use serde_json::{Value, json};
 
-use super::evaluate::{ScoreFlags, confusion_table};
+use super::evaluate::{ScoreFlags, confusion_table, score_text};
 use super::predict::write_csv_row;
 use super::report::ReportFlags;
 use crate::console::{self, Outcome, percent, row};
@@ -112,7 +112,7 @@ fn text(
     title: impl Fn(&str) -> String,
 ) -> String {
     let line = |&(name, spread): &(&str, Option<Spread>)| {
-        let format = |value: f64| if name == "auc" { format!("{value:.3}") } else { percent(value) };
+        let format = |value: f64| score_text(name, value);
         spread.map(|Spread { mean, sd, low, high, .. }| {
             row![title(name), format(mean), format(sd), format!("{} to {}", format(low), format(high))]
         })

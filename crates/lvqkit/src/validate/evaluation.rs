@@ -2,6 +2,7 @@
 
 use ndarray::Array2;
 
+use super::probability_losses::ProbabilityLosses;
 use super::ranking::Ranking;
 use crate::data::Dataset;
 use crate::fit::no_usable_row;
@@ -30,6 +31,10 @@ pub struct Intervals {
     pub balanced_accuracy: Option<Interval>,
     /// The interval of the area under the ROC curve.
     pub auc: Option<Interval>,
+    /// The interval of the log loss.
+    pub log_loss: Option<Interval>,
+    /// The interval of the Brier score.
+    pub brier: Option<Interval>,
     /// The interval of each class's recall.
     pub recall: Vec<Option<Interval>>,
 }
@@ -53,6 +58,12 @@ pub struct Evaluation {
     /// The area under the ROC curve. With more than two classes, it is the mean over the classes, each
     /// against the rest. It is `None` unless the rows have at least two classes.
     pub auc: Option<f64>,
+    /// The mean of −ln p, where p is the probability of the row's true class. A p below [`f64::EPSILON`], such as
+    /// that of a class that the model lacks, counts as that, so no row costs more than 36.04.
+    pub log_loss: f64,
+    /// The mean squared distance from the probabilities to the truth, from 0 to 2. With two
+    /// [`classes`](Self::classes) it is halved, and so is the mean squared error of either one's probability.
+    pub brier: f64,
     outcomes: Outcomes,
 }
 
@@ -71,11 +82,15 @@ struct Outcomes {
     truth: Vec<usize>,
     predicted: Vec<usize>,
     rankings: Vec<Ranking>,
+    losses: Vec<ProbabilityLosses>,
 }
 
+/// How many of [`Outcomes::scores`] come before the recalls.
+const OVERALL_SCORES: usize = 5;
+
 impl Outcomes {
-    /// The accuracy, the balanced accuracy, the AUC, and then each class's recall, under these weights
-    /// of the rows. They come as one list, so that the bootstrap can treat them all alike.
+    /// The accuracy, the balanced accuracy, the AUC, the log loss, the Brier score, and then each class's recall, under
+    /// these weights of the rows. They come as one list, so that the bootstrap can treat them all alike.
     fn scores(&self, weights: &[f64]) -> Vec<Option<f64>> {
         let (mut right, mut all) = (vec![0.0; self.classes], vec![0.0; self.classes]);
         for ((&truth, &predicted), &weight) in self.truth.iter().zip(&self.predicted).zip(weights) {
@@ -91,8 +106,19 @@ impl Outcomes {
                 .skip(usize::from(self.classes == 2 && self.rankings.len() == 2))
                 .filter_map(|ranking| ranking.auc(|row| weights[row])),
         );
-        [&[ratio(right.iter().sum(), all.iter().sum()), mean(recall.iter().flatten().copied()), auc], &recall[..]]
-            .concat()
+        let (mut log_loss, mut brier, total) = (0.0, 0.0, all.iter().sum());
+        for (losses, weight) in self.losses.iter().zip(weights) {
+            log_loss += weight * losses.log_loss;
+            brier += weight * losses.brier;
+        }
+        let overall: [_; OVERALL_SCORES] = [
+            ratio(right.iter().sum(), total),
+            mean(recall.iter().flatten().copied()),
+            auc,
+            ratio(log_loss, total),
+            ratio(brier, total),
+        ];
+        [&overall[..], &recall].concat()
     }
 }
 
@@ -149,6 +175,11 @@ impl Evaluation {
         let outcomes = Outcomes {
             classes: classes.len(),
             rankings: (0..parts.first().map_or(0, |part| part.assessment.probabilities.ncols())).map(ranking).collect(),
+            losses: classified()
+                .map(|(row, _, probabilities)| {
+                    ProbabilityLosses::of(probabilities, labels[row] as usize, classes.len())
+                })
+                .collect(),
             weights: classified().map(|(row, ..)| data.weight(row)).collect(),
             groups: classified()
                 .map(|(row, ..)| data.groups.as_ref().map_or(row, |groups| groups[row] as usize))
@@ -158,7 +189,8 @@ impl Evaluation {
             predicted,
         };
         let scores = outcomes.scores(&outcomes.weights);
-        let [Some(accuracy), Some(balanced_accuracy), auc, ref recall @ ..] = scores[..] else {
+        let [Some(accuracy), Some(balanced_accuracy), auc, Some(log_loss), Some(brier), ref recall @ ..] = scores[..]
+        else {
             return Err(no_usable_row());
         };
 
@@ -169,6 +201,8 @@ impl Evaluation {
             accuracy,
             balanced_accuracy,
             auc,
+            log_loss,
+            brier,
             recall: recall.to_vec(),
             outcomes,
         })
@@ -193,8 +227,15 @@ impl Evaluation {
     /// The interval of each score, from 1,000 resamples of the groups, or of the rows if there are no
     /// groups. A large table gets fewer resamples, but at least 200.
     pub fn intervals(&self, seed: u64) -> Intervals {
-        let found = self.bootstrap(seed, 3 + self.classes.len(), |weights| self.outcomes.scores(weights));
-        Intervals { accuracy: found[0], balanced_accuracy: found[1], auc: found[2], recall: found[3..].to_vec() }
+        let found = self.bootstrap(seed, OVERALL_SCORES + self.classes.len(), |weights| self.outcomes.scores(weights));
+        Intervals {
+            accuracy: found[0],
+            balanced_accuracy: found[1],
+            auc: found[2],
+            log_loss: found[3],
+            brier: found[4],
+            recall: found[OVERALL_SCORES..].to_vec(),
+        }
     }
 
     /// The intervals of `count` scores. A resample is a new weight for each row, in proportion to how often it was drawn.

@@ -2,6 +2,7 @@
 
 mod evaluation;
 mod fold_runner;
+mod probability_losses;
 mod ranking;
 mod result;
 mod settings;

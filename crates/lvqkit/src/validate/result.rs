@@ -135,6 +135,10 @@ pub struct Validation {
     pub balanced_accuracy: Spread,
     /// The area under the ROC curve.
     pub auc: Option<Spread>,
+    /// The [log loss](Evaluation::log_loss).
+    pub log_loss: Spread,
+    /// The [Brier score](Evaluation::brier).
+    pub brier: Spread,
     /// Each class's recall.
     pub recall: Vec<Option<Spread>>,
     /// The mean and standard deviation of each feature's relevance over the folds. It is empty if the model learns no relevances.
@@ -159,6 +163,8 @@ impl Validation {
             )
             .unwrap_or(nothing),
             auc: spread(&folds, &pooled, |scores| scores.auc, intervals.auc),
+            log_loss: spread(&folds, &pooled, |scores| Some(scores.log_loss), intervals.log_loss).unwrap_or(nothing),
+            brier: spread(&folds, &pooled, |scores| Some(scores.brier), intervals.brier).unwrap_or(nothing),
             recall: intervals
                 .recall
                 .iter()
