@@ -1,160 +1,115 @@
-"""Accuracy, fit time and model size on every clean table, beside the peers, an SVM and a forest."""
+"""lvq beside five rivals on the suite's tables, by the folds and rivals of yardstick.py.
 
-import json
-import time
-from collections.abc import Callable
-from functools import partial
+bench/run suite                        measures, and keeps the lines in target/accuracy.tsv
+python bench/accuracy.py LINES.tsv...  prints the tables of such lines, and measures nothing
+"""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple
+from unittest import mock
 
-import numpy as np
-from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import GridSearchCV
-from sklearn.svm import SVC
+import pandas as pd
 
+import yardstick
 from baseline import DATA
-from harness import Array, Rows, is_there, lvq, print_table, shown
-from tables import TABLES, Split, folds, splits
-from workers import HERE, work
+from harness import RELEASE, Rows, is_there, print_table
+from yardstick import RIVALS, Score
 
-CAP = 60.0
-# The rivals take a quarter of an hour, and no change of ours moves them. Delete this folder to measure them again.
-KEPT = HERE / ".envs" / "accuracy"
-MOST_TUNING_ROWS = 16_000
-
-
-class Fitted(NamedTuple):
-    predictions: Array
-    #: The numbers that the model stores.
-    size: int
-    seconds: float | None = None
-    note: str = ""
+SUITE = DATA.parent / "suite" / "tables"
+LINES = RELEASE.parent / "accuracy.tsv"
+OURS = ["lvq", "lvq --model rmlvq", "lvq --tune"]
+# Only this benchmark needs them, so they are not among the development requirements.
+PACKAGES = ["lightgbm", "interpret-core"]
+PROCESSES = 2
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+# A difference up to this is a tie.
+TIES = {"accuracy": 0.5, "log_loss": 0.01}
 
 
-class Capped(Exception):
-    pass
+def measure(tables: list[Path], contenders: list[str]) -> Iterator[Score]:
+    # The largest tables go first, so that no process is left alone with one at the end.
+    tables = sorted(tables, key=lambda path: -path.stat().st_size)
+    tasks = [(path, contender) for path in tables for contender in contenders]
+    # BLAS reads its limit when it is loaded, so the processes must start afresh and not as forks.
+    with (
+        mock.patch.dict(os.environ, ONE_THREAD),
+        ProcessPoolExecutor(PROCESSES, multiprocessing.get_context("spawn")) as pool,
+    ):
+        yield from filter(None, pool.map(yardstick.score, *zip(*tasks, strict=True)))
 
 
-def chosen(fit: Any) -> str:
-    return ", ".join(f"{name} {value}" for name, value in (fit["tuned"] or {}).items())
+def title(contender: str) -> str:
+    return contender if contender in RIVALS else f"`{contender.replace('lvq', 'lvq train', 1)}`"
 
 
-def ours(split: Split, folder: Path, flags: list[str]) -> Fitted:
-    train, test, model = (folder / name for name in ("train.npz", "test.npz", "model.json"))
-    groups: dict[str, Any] = {} if split.groups is None else {"group": split.groups}
-    np.savez(train, X=split.x, label=split.y, **groups)
-    np.savez(test, X=split.x_test)
-    features = f"1..{split.x.shape[1]}"
-    reading = ["--label", "label", "--numeric", features, *(["--group", "group"] if groups else [])]
-    fit = lvq("train", train, "-o", model, *reading, *flags)
-    predictions = [int(row["prediction"] or -1) for row in lvq("predict", model, test)["predictions"]]
-    file = json.loads(model.read_text())
-    size = np.size(file["prototypes"]) + np.size(file["omega"])
-    return Fitted(np.array(predictions), size, fit["seconds"], chosen(fit))
+def cell(value: float, form: str) -> str:
+    return "" if pd.isna(value) else format(value, form)
 
 
-def svm(split: Split, _: Path) -> Fitted:
-    (x, x_test), rng = split.standardised(), np.random.default_rng(0)
-    rows = np.sort(rng.permutation(len(x))[:MOST_TUNING_ROWS])
-    inner = folds(split.y[rows], None if split.groups is None else split.groups[rows], 3)
-    grid = {"C": [1, 10, 100, 1000], "gamma": [factor / x.shape[1] for factor in (0.1, 0.3, 1, 3)]}
-    jobs = 2 if len(x) > 1000 else 1
-    search = GridSearchCV(SVC(), grid, cv=inner, refit=False, n_jobs=jobs).fit(x[rows], split.y[rows])
-    model = SVC(**search.best_params_).fit(x, split.y)
-    return Fitted(model.predict(x_test), model.support_vectors_.size + model.dual_coef_.size)
+def summary(scores: pd.DataFrame, contenders: list[str]) -> Rows:
+    for contender in contenders:
+        own = scores[scores.contender == contender]
+        yield [
+            title(contender),
+            len(own),
+            cell(own.accuracy.mean(), ".1f"),
+            cell(own.balanced.mean(), ".1f"),
+            cell(own.log_loss.mean(), ".3f"),
+            cell(own.numbers.median(), ",.0f"),
+            cell(own.cpu_seconds.sum(), ",.1f"),
+        ]
 
 
-def forest(split: Split, _: Path) -> Fitted:
-    x, x_test = split.standardised()
-    model = RandomForestClassifier(200, random_state=0, n_jobs=2).fit(x, split.y)
-    # A node needs a feature and a threshold, or a class, at the least.
-    return Fitted(model.predict(x_test), sum(3 * tree.tree_.node_count // 2 for tree in model.estimators_))
+def record(leads: pd.Series, tie: float) -> str:
+    """Wins, ties and losses on the tables for which both sides have the score."""
+    # Rounding keeps a lead of exactly the margin a tie.
+    leads = leads.dropna().round(6)
+    return f"{sum(leads > tie)} / {sum(leads.abs() <= tie)} / {sum(leads < -tie)}" if len(leads) else ""
 
 
-def peer(split: Split, folder: Path, name: str) -> Fitted:
-    x, x_test = split.standardised()
-    np.savez(folder / "split.npz", x=x, y=split.y, x_test=x_test)
-    said = work(name, "defaults", "f64", folder / "split.npz", cap=CAP)
-    if "capped" in said:
-        raise Capped(said["capped"])
-    return Fitted(np.array(said["predictions"]), x.shape[1] * (x.shape[1] + split.y.max() + 1), said["seconds"])
+def print_tables(paths: list[Path]) -> None:
+    """Of several lines for one table and contender, the last counts."""
+    scores = pd.concat(pd.read_csv(path, sep="\t", names=Score._fields) for path in paths)
+    scores = scores.drop_duplicates(["table", "contender"], keep="last")
+    found = set(scores.contender)
+    ours = sorted(name for name in found if name.split()[0] == "lvq")
+    rivals = [name for name in RIVALS if name in found]
+    everyone = ours + rivals
+
+    heading = ["contender", "tables", "accuracy", "balanced accuracy", "log loss", "numbers", "processor, s"]
+    what = "Mean scores, the median of the numbers stored, and the time of one fit of every table"
+    print_table(what, heading, summary(scores, everyone))
+    for key, words, sign, form in [
+        ("accuracy", "accuracy, in per cent", 1, ".1f"),
+        ("log_loss", "log loss", -1, ".3f"),
+    ]:
+        wide = scores.pivot(index="table", columns="contender", values=key)[everyone].dropna(axis=1, how="all")
+        theirs = [name for name in rivals if name in wide]
+        records = (
+            [title(name), *(record(sign * (wide[name] - wide[rival]), TIES[key]) for rival in theirs)] for name in ours
+        )
+        what = f"Wins / ties / losses by {words}; a difference of up to {TIES[key]} is a tie"
+        print_table(what, ["contender", *theirs], records)
+        rows = ([table, *(cell(value, form) for value in row)] for table, row in wide.iterrows())
+        print_table(f"Each table's {words}", ["table", *map(title, wide.columns)], rows)
 
 
-OURS: dict[str, Callable[[Split, Path], Fitted]] = {
-    "default": partial(ours, flags=[]),
-    "`--tune`": partial(ours, flags=["--tune"]),
-}
-RIVALS: dict[str, Callable[[Split, Path], Fitted]] = {
-    "SVM": svm,
-    "forest": forest,
-    **{name.replace("_", "-"): partial(peer, name=name) for name in ("prosemble", "sklvq", "sklearn_lvq")},
-}
-
-
-def score(method: Callable[[Split, Path], Fitted], table: str, folder: Path) -> dict[str, Any]:
-    """Means over the splits."""
-    scores, notes = [], []
-    for split in splits(table):
-        start = time.perf_counter()
-        try:
-            fitted = method(split, folder)
-        except Capped as cap:
-            return {"capped": str(cap)}
-        seconds = fitted.seconds or time.perf_counter() - start
-        scores.append([100 * np.mean(fitted.predictions == split.y_test), seconds, fitted.size])
-        notes.append(fitted.note)
-    means = dict(zip(("accuracy", "seconds", "size"), np.mean(scores, 0), strict=True))
-    return means | {"note": max(notes, key=notes.count)}
-
-
-def kept_score(rival: str, table: str, folder: Path) -> Any:
-    path = KEPT / f"{table}-{rival}.json"
-    if not path.exists():
-        KEPT.mkdir(parents=True, exist_ok=True)
-        path.write_text(json.dumps(score(RIVALS[rival], table, folder)))
-    return json.loads(path.read_text())
-
-
-def shuttle_rows(folder: Path) -> Rows:
-    for flags in ("", "--class-weight balanced", "--class-weight balanced --tune"):
-        fit = lvq("train", DATA / "shuttle_train.csv", "-o", folder / "model.json", *flags.split())
-        found = lvq("evaluate", folder / "model.json", DATA / "shuttle_test.csv")
-        scores = (f"{100 * found[key]:.1f}" for key in ("accuracy", "balanced_accuracy"))
-        yield [f"`{flags}`" if flags else "none", *scores, fit["seconds"], chosen(fit)]
-
-
-def accuracy(folder: Path) -> None:
-    if not is_there():
+def accuracy(_: Path) -> None:
+    if not is_there(SUITE):
         return
-    names = [*OURS, *RIVALS]
-    results = {
-        table: {name: score(method, table, folder) for name, method in OURS.items()}
-        | {name: kept_score(name, table, folder) for name in RIVALS}
-        for table in TABLES
-    }
+    subprocess.run([sys.executable, "-m", "pip", "install", "-q", "--disable-pip-version-check", *PACKAGES], check=True)
+    with LINES.open("w", encoding="utf-8") as lines:
+        for score in measure(yardstick.tables_in(SUITE), OURS + RIVALS):
+            print(*score, sep="\t", file=lines, flush=True)
+    print_tables([LINES])
 
-    def cells(key: str, form: Callable[[float], str], tables: list[str], columns: list[str]) -> Rows:
-        for table in tables:
-            found = [results[table][name] for name in columns]
-            yield [table, *(form(result[key]) if key in result else result["capped"] for result in found)]
 
-    def mean(name: str, tables: list[str]) -> float:
-        return float(np.mean([results[table][name]["accuracy"] for table in tables]))
-
-    def lead(name: str) -> str:
-        tables = [table for table in results if "accuracy" in results[table][name]]
-        return f"{mean('default', tables) - mean(name, tables):+.1f}"
-
-    is_whole = {name: all("accuracy" in found[name] for found in results.values()) for name in names}
-    rows: list[Any] = [
-        *cells("accuracy", "{:.1f}".format, TABLES, names),
-        ["**mean**", *(f"**{mean(name, TABLES):.1f}**" if is_whole[name] else "" for name in names)],
-        ["the default's mean lead", "", *map(lead, names[1:])],
-    ]
-    print_table("Accuracy, per cent", ["table", *names], rows)
-    print_table("Fit, s", ["table", *names], cells("seconds", lambda s: shown(float(f"{s:.2g}")), TABLES, names))
-    sizes = (
-        [*row, results[str(row[0])]["`--tune`"]["note"]] for row in cells("size", "{:,.0f}".format, TABLES, names[:4])
-    )
-    print_table("Numbers in the model", ["table", *names[:4], "`--tune` chose, most often"], sizes)
-    print_table("Shuttle", ["flags", "accuracy", "balanced accuracy", "fit, s", "chose"], shuttle_rows(folder))
+if __name__ == "__main__":
+    if len(sys.argv) < 2:
+        raise SystemExit(__doc__)
+    print_tables([Path(name) for name in sys.argv[1:]])

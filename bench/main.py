@@ -6,6 +6,7 @@ from tempfile import TemporaryDirectory
 
 import accuracy
 import defaults
+import large
 import publications
 import ratios
 import reading
@@ -19,12 +20,13 @@ BENCHMARKS = {
     "gradients": ratios.gradients,
     "ensemble": ratios.stability,
     "reading": reading.reading,
-    "accuracy": accuracy.accuracy,
+    "suite": accuracy.accuracy,
+    "large": large.large,
     "defaults": defaults.defaults,
     "trust": trust.trust,
     "publications": publications.publications,
 }
-GROUPS = {"speed": ["peers", "growth", "small", "gradients", "ensemble", "reading"]}
+GROUPS = {"speed": ["peers", "growth", "small", "gradients", "ensemble", "reading"], "accuracy": ["suite", "large"]}
 
 if __name__ == "__main__":
     names = [name for word in sys.argv[1:] or BENCHMARKS for name in GROUPS.get(word, [word])]

@@ -63,7 +63,3 @@ class Entry(Compiling):
         rate = 0.003 if problem.x.shape[1] > 100 else 0.01 if recipe == "batches" else 0.03
         model = build(problem, epochs, recipe == "batches", transfer_fn=sigmoid_beta, lr=rate)
         return lambda: model.fit(problem.x, problem.y, problem.kmeans(), problem.classes).predict
-
-    def with_defaults(self, x: Array, y: Array) -> Predict:
-        model = models.GMLVQ().fit(x, y)
-        return lambda rows: np.asarray(model.predict(rows))
