@@ -21,6 +21,8 @@ MODELS = [
         for name in ("tanh", "sigmoid", "relu", "swish")
     ),
     lvqkit.LVQMLN(distance="manhattan"),
+    lvqkit.LGMLVQ(impute="none"),
+    lvqkit.GLVQ(distance="cosine", impute="mean"),
 ]
 
 

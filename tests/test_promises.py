@@ -36,6 +36,10 @@ def test_every_kind_of_model_has_been_saved():
 @pytest.mark.parametrize("model", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_released_model_opens_whole_and_predicts_as_it_did(lvq, model):
     then, now = pd.read_csv(model.with_suffix(".csv")), pd.read_csv(io.StringIO(predictions(lvq, model)))
+    if model.stem == "cosine":
+        # The first release's cosine of a row with gaps was a wrong result, which has been corrected.
+        is_complete = pd.read_csv(model.with_name("rows.csv")).notna().all(axis=1)
+        then, now = then[is_complete], now[is_complete]
     pd.testing.assert_frame_equal(now[then.columns], then, rtol=1e-9, atol=1e-12)
     lvqkit.load(model).save("again.json")
     assert holds(json.loads(Path("again.json").read_bytes()), json.loads(model.read_bytes()))

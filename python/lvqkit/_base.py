@@ -3,6 +3,7 @@
 import json
 import numbers
 import os
+import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
@@ -40,6 +41,7 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
     init: "str | os.PathLike[str] | None" = None
     scale: str | None = None
     preprocess: str | None = None
+    impute: str | None = None
     class_weight: str | Mapping[Any, float] | None = None
     max_iter: int | None = None
     learning_rate: float | None = None
@@ -123,6 +125,13 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
         return aligned(x), labels
 
     def _rows(self, X: Any) -> Array:
+        """The rows to be scored, with a warning for whatever makes their results less sure."""
+        x = self._own_features(X)
+        for notice in self._model.notices(x):
+            warnings.warn(notice, UserWarning, stacklevel=3)
+        return x
+
+    def _own_features(self, X: Any) -> Array:
         """The model's own features. Text columns become those that the command made of them."""
         check_is_fitted(self)
         if self._categories and set(self._categories) <= set(getattr(X, "columns", ())):
@@ -139,7 +148,8 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
 
     def _classed(self, codes: Array) -> Array:
         if (codes < 0).any():
-            raise ValueError(f"the row at index {np.argmax(codes < 0)} has every feature missing, so it gets no class")
+            fault = "has every feature missing, or is flat under `preprocess` snv"
+            raise ValueError(f"the row at index {np.argmax(codes < 0)} {fault}, so it gets no class")
         places: Array = self._places[codes]
         return places
 

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use clap::CommandFactory;
 use comfy_table::{CellAlignment, Table, presets};
-use lvqkit::{ErrorKind, Monitor};
+use lvqkit::internal::{Notice, Review};
+use lvqkit::{ErrorKind, Model, Monitor};
 use serde_json::Value;
 
 pub enum Failure {
@@ -84,6 +85,27 @@ pub fn warning(message: &str) {
 
 pub fn notices_of(table: &lvqkit_io::Table) {
     table.notices.iter().for_each(|message| notice(&format!("{}: {message}", table.source)));
+}
+
+/// Prints a notice of a fit to this table, with the rows numbered as in its file.
+pub fn notice_of_fit(table: &lvqkit_io::Table, message: &Notice) {
+    let text = message.with_rows_named(&|row| format!("row {}", table.position(row) + 1));
+    if message.is_warning() { warning(&text) } else { notice(&text) }
+}
+
+/// Prints what a review has found among the rows of this source.
+pub fn findings(source: &str, review: &Review) {
+    for message in review.notices() {
+        let text = format!("{source}: {message}");
+        if message.is_warning() { warning(&text) } else { notice(&text) }
+    }
+}
+
+/// Prints what the user should know about these rows of a table, which the model is to score.
+pub fn review(model: &Model, table: &lvqkit_io::Table, mut rows: std::ops::Range<usize>) {
+    let mut review = Review::new(model);
+    review.add(table.rows.view().into(), &mut rows, &|row| table.position(row));
+    findings(&table.source, &review);
 }
 
 pub fn monitor<'a>() -> Monitor<'a> {

@@ -172,7 +172,9 @@ impl ModelAndData {
 
     pub fn labelled(&self, common: &Common) -> Outcome<(Model, Table)> {
         let (model, reader) = self.open(common)?;
-        Ok((model, reader.labelled().inspect(console::notices_of)?))
+        let table = reader.labelled().inspect(console::notices_of)?;
+        console::review(&model, &table, 0..table.rows.nrows());
+        Ok((model, table))
     }
 }
 

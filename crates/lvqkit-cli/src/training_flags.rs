@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use clap::Args;
 use lvqkit::{
-    BatchSize, Cost, GradientMethod, Init, LayerActivation, Lvq, MetricPer, Model, ModelKind, Optimizer, Scale,
+    BatchSize, Cost, GradientMethod, Impute, Init, LayerActivation, Lvq, MetricPer, Model, ModelKind, Optimizer, Scale,
     Schedule, Transform,
 };
 
@@ -145,6 +145,9 @@ pub struct TrainingFlags {
     /// Applied before the scaling; snv standardises each row, for spectra, and asinh draws in outliers
     #[arg(long, help_heading = "Training", value_parser = choices!(Transform))]
     transform: Option<Transform>,
+    /// What fills a missing cell, for all prototypes alike [default: median, but none under the cosine]
+    #[arg(long, help_heading = "Training", value_name = "HOW", value_parser = choices!(Impute))]
+    impute: Option<Impute>,
     /// kmeans, mean, sample, random, or a model file [default: kmeans]
     #[arg(long, help_heading = "Training", value_name = "START")]
     init: Option<String>,
@@ -189,7 +192,7 @@ impl TrainingFlags {
             Lvq::default().tune(self.tune).seed(common.seed).threads(common.threads()).precision(common.precision),
         );
         set!(settings from self: model rank penalty metric_per cost activation steepness distance projection_activation response_activation
-            window epsilon scale transform validation patience dropconnect dropout gradient select);
+            window epsilon scale transform impute validation patience dropconnect dropout gradient select);
         settings = self.local_param.iter().fold(self.param.iter().fold(settings, Lvq::param), Lvq::local_param);
         settings = match self.prototypes.as_deref().map(|text| (text, text.parse())) {
             None => settings,

@@ -194,7 +194,7 @@ fn assemble(grid: &Grid, mut loaded: Loaded, roles: &[Role], mut table: Table) -
     numbers.truncate(rows.len() * width);
     numbers.shrink_to_fit();
     table.rows = Array2::from_shape_vec((rows.len(), width), numbers).unwrap_or_default();
-    table.notices.extend((missing > 0).then(|| format!("missing cells: {missing}; each row is used with what it has")));
+    table.notices.extend((missing > 0).then(|| format!("missing cells: {missing}; `impute` says what fills them")));
 
     table.columns.label = Some(names[label].clone());
     table.columns.ids = table.ids.iter().map(|(name, _)| name.clone()).collect();

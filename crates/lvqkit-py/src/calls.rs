@@ -11,7 +11,9 @@ use pyo3::exceptions::{PyOSError, PyRuntimeError, PyUserWarning, PyValueError};
 use pyo3::prelude::*;
 
 /// Where Python's name for a setting is not the library's.
-const RENAMED: [(&str, &str); 6] = [
+const RENAMED: [(&str, &str); 8] = [
+    ("list it in `missing`", "make it NaN"),
+    (" out with `ignore`", " out"),
     ("`epochs`", "`max_iter`"),
     ("`prototypes`", "`prototypes_per_class`"),
     ("`transform`", "`preprocess`"),
@@ -22,6 +24,11 @@ const RENAMED: [(&str, &str); 6] = [
 
 fn in_python_words(message: &str) -> String {
     RENAMED.iter().fold(message.to_owned(), |message, (ours, theirs)| message.replace(ours, theirs))
+}
+
+/// A notice as a Python programmer would put it, who counts rows from 0.
+pub fn notice_text(notice: &Notice) -> String {
+    in_python_words(&notice.with_rows_named(&|row| format!("the row at index {row}")))
 }
 
 pub fn exception(error: lvqkit::Error) -> PyErr {
@@ -66,7 +73,7 @@ pub fn watched<R: Send>(py: Python, work: impl FnOnce(&mut Monitor) -> lvqkit::R
     let notices = std::mem::take(&mut *notices.lock().unwrap_or_else(PoisonError::into_inner));
     // What tuning chose is a result and no warning, and the estimator shows it as `tuned_`.
     for notice in notices.iter().filter(|notice| !matches!(notice, Notice::Tuned(_))) {
-        warn.call1((in_python_words(&notice.to_string()), py.get_type::<PyUserWarning>(), 3))?;
+        warn.call1((notice_text(notice), py.get_type::<PyUserWarning>(), 3))?;
     }
     outcome
 }

@@ -1,6 +1,6 @@
 //! A fitted model.
 
-use lvqkit::internal::has_local_metrics;
+use lvqkit::internal::{Review, has_local_metrics};
 use lvqkit::{Comparison, GradientMethod, Precision};
 use lvqkit_diff::{Array, Formula, Point};
 use lvqkit_io::Onnx;
@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 use serde_json::json;
 
-use crate::calls::{exception, quick, watched};
+use crate::calls::{exception, notice_text, quick, watched};
 use crate::data::{Data, Matrix};
 use crate::settings::{Ensemble, disturbance, promises};
 
@@ -105,6 +105,12 @@ impl Model {
         keys.set_item("training", json!(model.training()).to_string())?;
         keys.set_item("tuned", json!(model.tuning().map(results::tuning)).to_string())?;
         Ok(keys)
+    }
+
+    /// What the user should know about these rows, which are to be scored.
+    fn notices(&self, py: Python, x: Matrix) -> PyResult<Vec<String>> {
+        let rows = x.rows();
+        quick(py, || Ok(Review::of_sample(&self.0, rows).notices().iter().map(notice_text).collect()))
     }
 
     fn classify<'py>(&self, py: Python<'py>, x: Matrix) -> PyResult<Vector<'py, isize>> {

@@ -61,7 +61,7 @@ pub use model::calibration::{Calibration, TrustScore};
 pub use model::{Assessment, Classifier, History, Model, Stop, Training, Tuning};
 pub use monitor::{Monitor, Progress};
 pub use network::{Disturbance, DisturbanceKind, ModelKind};
-pub use prepare::{Scale, Transform};
+pub use prepare::{Impute, Scale, Transform};
 pub use support::error::{Error, ErrorKind, Result};
 pub use support::float::Precision;
 pub use trust::{Calibrate, Contender, Counterfactual, ErrorDetection, Explanation, Stability, Verdicts};
@@ -72,15 +72,16 @@ pub use {lvqkit_diff, ndarray};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::cost::forecast::{Forecast, duration};
-    pub use crate::data::sort_classes;
+    pub use crate::data::{FLAT_ROW, sort_classes};
     pub use crate::fit::{Cluster, Stream, answer, fit_batch, fit_on_cluster};
     pub use crate::grad::{GradientProbe, Meter, MethodReport, Timing, evaluate_on_cluster};
     pub use crate::loss::Pooling;
     pub use crate::metric::DistanceForm;
     pub use crate::model::calibration::Border;
     pub use crate::model::{Abstention, Parts, Plane, PrototypeUnits, has_local_metrics};
-    pub use crate::monitor::{Divergence, Notice};
+    pub use crate::monitor::{Cell, Divergence, Notice};
     pub use crate::prepare::{Operation, Scaling};
     pub use crate::support::error::listing;
     pub use crate::support::output::WholeFile;
+    pub use crate::trust::Review;
 }

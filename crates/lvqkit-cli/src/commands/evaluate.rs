@@ -72,8 +72,9 @@ pub fn notices(model: &Model, evaluation: &Evaluation, table: &Table) {
         ));
     }
     if evaluation.unclassified > 0 {
+        let or_flat = if model.transform() == Some(lvqkit::Transform::Snv) { ", and flat ones," } else { "" };
         console::warning(&format!(
-            "{}: rows with every feature missing get no class, and are not scored: {}",
+            "{}: rows with every feature missing{or_flat} get no class, and are not scored: {}",
             table.source, evaluation.unclassified
         ));
     }

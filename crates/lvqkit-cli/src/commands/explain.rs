@@ -89,6 +89,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     let last = table.rows.nrows() - 1;
     let values = table.rows.row(last).to_vec();
     let explanation = model.explain(&values).map_err(|error| table.locate(error.map_row(|_| last)))?;
+    console::review(&model, &table, last..last + 1);
     let confidence = model.assess(table.rows.slice(ndarray::s![last.., ..]))?.confidences[0];
     if !common.json {
         return console::print(&describe(args, &model, &values, &explanation, confidence));

@@ -3,7 +3,7 @@
 use std::io::{BufWriter, Write};
 use std::path::PathBuf;
 
-use lvqkit::internal::WholeFile;
+use lvqkit::internal::{Review, WholeFile};
 use lvqkit::{Model, Verdicts};
 use lvqkit_io::{CsvWriter, Reader, Table};
 use serde_json::{Value, json};
@@ -85,17 +85,19 @@ fn write_rows(args: &Args, model: &Model, table: &Table, mut write: impl FnMut(&
 }
 
 fn each_row(args: &Args, model: &Model, reader: &mut Reader, mut write: impl FnMut(&[Value]) -> Outcome) -> Outcome {
-    let (at_once, mut empty) =
-        ((CELLS_AT_ONCE / (model.features().len() + model.prototype_classes().len())).max(64), 0);
+    let at_once = (CELLS_AT_ONCE / (model.features().len() + model.prototype_classes().len())).max(64);
+    let mut review = Review::new(model);
     loop {
         let table = reader.next_rows(at_once).inspect(console::notices_of)?;
         if table.rows.nrows() == 0 {
+            console::findings(&table.source, &review);
+            let empty = review.empty_rows();
             if empty > 0 {
                 console::warning(&format!("{}: rows with every feature missing get no class: {empty}", table.source));
             }
             return Ok(());
         }
-        empty += table.rows.rows().into_iter().filter(|row| row.iter().all(|cell| cell.is_nan())).count();
+        review.add(table.rows.view().into(), &mut (0..table.rows.nrows()), &|row| table.position(row));
         write_rows(args, model, &table, &mut write)?;
     }
 }

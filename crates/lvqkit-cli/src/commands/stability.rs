@@ -158,6 +158,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     let (model, mut reader) = args.input.open(common)?;
     let table = reader.next_rows(usize::MAX).inspect(console::notices_of)?;
     let assessment = model.assess(table.rows.view()).map_err(|error| table.locate(error))?;
+    console::review(&model, &table, 0..table.rows.nrows());
     let groups = Groups::new(&model, &table, &assessment);
     if groups.all.is_empty() {
         return Err(Failure::Input(format!("{}: no row has a value for any feature", table.source)));

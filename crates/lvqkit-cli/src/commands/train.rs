@@ -53,7 +53,7 @@ fn fit(settings: &Lvq, table: &Table, keeps_replay: bool) -> Outcome<Model> {
     let mut monitor = Monitor::default()
         .keep_replay(keeps_replay)
         .stop_on(&stop)
-        .on_notice(|notice| bar.suspend(|| console::notice(notice)))
+        .on_typed_notice(|notice| bar.suspend(|| console::notice_of_fit(table, notice)))
         .on_progress(|progress| {
             if !bar.is_hidden() {
                 bar.set_length(progress.epochs as u64);
@@ -112,6 +112,7 @@ fn score_test(model: &Model, source: &Source, options: &ReadOptions) -> Outcome<
     }
     let table = Reader::open(source, model, &options)?.labelled().inspect(console::notices_of)?;
     let evaluation = model.evaluate(&table.dataset()?).map_err(|error| table.locate(error))?;
+    console::review(model, &table, 0..table.rows.nrows());
     super::evaluate::notices(model, &evaluation, &table);
     Ok((table, evaluation.accuracy))
 }
@@ -182,6 +183,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     }
     let ending = match training.stop {
         Stop::Converged => ", converged".to_owned(),
+        Stop::DomainEdge => ", stopped at the edge of the formula's domain".to_owned(),
         _ if training.kept_epoch < training.epochs => format!(", keeping epoch {}", training.kept_epoch),
         _ => String::new(),
     };

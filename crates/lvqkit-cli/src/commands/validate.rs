@@ -162,10 +162,11 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     let bar = ProgressBar::no_length().with_style(
         ProgressStyle::with_template("{bar:30} fit {pos}/{len}  {eta} left").unwrap_or(ProgressStyle::default_bar()),
     );
-    let mut monitor = console::monitor().on_fold(|done, all| {
-        bar.set_length(all as u64);
-        bar.set_position(done as u64);
-    });
+    let mut monitor =
+        console::monitor().on_typed_notice(|notice| console::notice_of_fit(&table, notice)).on_fold(|done, all| {
+            bar.set_length(all as u64);
+            bar.set_position(done as u64);
+        });
     let validation = settings
         .validate(&data, how.repeats(args.repeats).permutations(args.permutations), &mut monitor)
         .map_err(locate);

@@ -1,7 +1,7 @@
 //! The operators that compute a model's predictions. They follow its [`Parts`], and know no model by name.
 
 use lvqkit::Model;
-use lvqkit::internal::{Border, DistanceForm, Operation, Parts, Pooling, Scaling};
+use lvqkit::internal::{Border, DistanceForm, FLAT_ROW, Operation, Parts, Pooling, Scaling};
 use ndarray::Array2;
 
 use super::builder::{Builder, INPUT, Value};
@@ -98,9 +98,11 @@ impl Export<'_> {
             DistanceForm::Manhattan => g.sum(g.op("Abs", &[difference])),
             DistanceForm::Cosine => {
                 let direction = |vector| g.divide_unless_zero(vector, g.op("Sqrt", &[g.sum_of_squares(vector)]));
-                // Adding the masked difference to the prototype gives the row with its gaps filled from that prototype.
-                let filled = g.op("Add", &[w, difference]);
-                g.op("Mul", &[g.sum_of_squares(g.op("Sub", &[direction(filled), direction(w)])), g.number(0.5)])
+                let kept = |vector| if self.parts.keeps_gaps { g.op("Mul", &[vector, self.present]) } else { vector };
+                g.op(
+                    "Mul",
+                    &[g.sum_of_squares(g.op("Sub", &[direction(kept(rows)), direction(kept(w))])), g.number(0.5)],
+                )
             }
             DistanceForm::Gaussian { sigma } => {
                 let exponent = g.op("Mul", &[g.sum_of_squares(difference), g.number(-0.5 / sigma.powi(2))]);
@@ -115,6 +117,21 @@ impl Export<'_> {
         let (owners, classes) = (self.model.prototype_classes(), self.model.classes().len());
         let row = |&owner: &usize| (0..classes).map(move |class| if class == owner { inside } else { outside });
         self.g.floats(&owners.iter().flat_map(row).collect::<Vec<_>>(), &[owners.len(), classes])
+    }
+
+    /// True for each row that gets a class, as a column.
+    fn is_usable(&self) -> Value {
+        let g = self.g;
+        let has_values = g.op("Greater", &[g.sum(self.present), g.number(0.0)]);
+        if !self.parts.refuses_flat_rows {
+            return has_values;
+        }
+        let extreme = |operator, in_gaps| {
+            g.op_with(operator, &[g.op("Where", &[self.gaps, g.number(in_gaps), INPUT])], &[("axes", &[1])])
+        };
+        let (high, low) = (extreme("ReduceMax", f64::NEG_INFINITY), extreme("ReduceMin", f64::INFINITY));
+        let rounding = g.op("Mul", &[g.op("Abs", &[high]), g.number(FLAT_ROW)]);
+        g.op("And", &[has_values, g.op("Greater", &[g.op("Sub", &[high, low]), rounding])])
     }
 
     fn decide(&self, distances: Value) -> Outputs {
@@ -137,13 +154,17 @@ impl Export<'_> {
                 (g.op("Softmax", &[best]), g.op("Gather", &[g.integers(&owners, &[owners.len()]), nearest]))
             }
         };
-        let has_values = g.op("Greater", &[g.sum(self.present), g.number(0.0)]);
-        let probabilities = g.op("Where", &[has_values, probabilities, g.number(1.0 / classes.len() as f64)]);
+        let is_usable = self.is_usable();
+        let probabilities = g.op("Where", &[is_usable, probabilities, g.number(1.0 / classes.len() as f64)]);
         if let Some(Border { positive, threshold }) = self.parts.border {
             let [positive, negative] = [positive, 1 - positive].map(|class| g.integers(&[class as i64], &[]));
             let chance = g.op_with("Gather", &[probabilities, positive], &[("axis", &[1])]);
             class = g.op("Where", &[g.op("Greater", &[chance, g.vector(&[threshold])]), positive, negative]);
         }
-        Outputs { label: g.op("Gather", &[g.texts(classes), class]), probabilities }
+        // A row without a class gets the empty label, which follows those of the classes.
+        let has_class = g.op("Squeeze", &[is_usable, g.integers(&[1], &[1])]);
+        let class = g.op("Where", &[has_class, class, g.integers(&[classes.len() as i64], &[])]);
+        let labels = g.texts(&[classes, &[String::new()]].concat());
+        Outputs { label: g.op("Gather", &[labels, class]), probabilities }
     }
 }

@@ -13,7 +13,8 @@ use serde_json::json;
 /// How to export a model to ONNX (IR 8, opset 17).
 ///
 /// The input `X` holds rows of the model's features, with NaN for a missing cell. The outputs are
-/// `label` and `probabilities`. A row of gaps only gets equal probabilities.
+/// `label` and `probabilities`. A row of gaps only, or a flat one under `snv`, gets an empty
+/// label and equal probabilities.
 #[derive(Clone, Copy, Debug)]
 #[must_use]
 pub struct Onnx {

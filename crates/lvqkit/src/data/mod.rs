@@ -9,4 +9,5 @@ pub mod split;
 pub use columns::{BelowLimit, Columns};
 pub use dataset::{Dataset, sort_classes};
 pub(crate) use dataset::{Subset, first_repeat, numbered_features};
-pub use rows::Rows;
+pub(crate) use rows::is_flat;
+pub use rows::{FLAT_ROW, Rows};

@@ -2,6 +2,20 @@
 
 use ndarray::ArrayView2;
 
+/// A row is flat if its highest and lowest cell differ by no more than this share of their size, which is rounding.
+pub const FLAT_ROW: f64 = 1e-12;
+
+/// Whether the present cells are all equal but for rounding. For nearly every row, the first two show that they are not.
+#[inline]
+pub(crate) fn is_flat(cells: impl Iterator<Item = f64>) -> bool {
+    let (mut low, mut high) = (f64::INFINITY, f64::NEG_INFINITY);
+    cells.filter(|cell| !cell.is_nan()).all(|cell| {
+        (low, high) = (low.min(cell), high.max(cell));
+        // An infinite cell makes no row flat, so that it gets its own error.
+        high.is_finite() && high - low <= FLAT_ROW * high.abs()
+    })
+}
+
 /// Borrowed rows of `f32` or `f64`, from an `ArrayView2`. NaN marks a missing cell.
 #[derive(Clone, Copy, Debug)]
 pub struct Rows<'a>(View<'a>);
@@ -46,6 +60,13 @@ impl<'a> Rows<'a> {
         match &self.0 {
             View::F32(view) => view.row(row).iter().any(|value| !value.is_nan()),
             View::F64(view) => view.row(row).iter().any(|value| !value.is_nan()),
+        }
+    }
+
+    pub(crate) fn is_flat(&self, row: usize) -> bool {
+        match &self.0 {
+            View::F32(view) => is_flat(view.row(row).iter().map(|&value| value.into())),
+            View::F64(view) => is_flat(view.row(row).iter().copied()),
         }
     }
 

@@ -13,7 +13,8 @@ use super::shard::{PreparedShard, RowRecipe, Shard, Weighting};
 use super::shard_cost::EvaluateCost;
 use super::shards::{PreparedShards, Shards};
 use super::summary::{
-    CountClasses, FindCovariance, FindDistinctRows, FindMoments, FindSmallestPositive, SampleColumns, TakeSample,
+    CountClasses, FindCovariance, FindDistinctRows, FindMoments, FindSmallestPositive, LocateOutliers, SampleColumns,
+    TakeSample,
 };
 use super::temperature::MeasureExcesses;
 use crate::cost::{CostFunction, GradientMethod};
@@ -32,7 +33,7 @@ pub fn fit_on_cluster(
 ) -> Result<Model> {
     let settings = CheckedSettings::new(given, RowSupply::OnCluster)?;
     let features = settings.features(Some(features), features.len(), monitor)?;
-    let shards = Shards::Remote(Remote { cluster, recipe: None });
+    let shards = Shards::Remote(Remote { cluster, transform: settings.transform(), recipe: None });
     let table = Table { shards, features: &features, columns: &Columns::default() };
     fit_table(&settings, table, &Threads::new(given.threads_or_default()), monitor)
 }
@@ -44,7 +45,7 @@ pub(crate) fn cost_on_cluster(
     centre: Vec<f64>,
     cluster: Arc<dyn Cluster>,
 ) -> Result<Box<dyn CostFunction>> {
-    let mut remote = Remote { cluster, recipe: None };
+    let mut remote = Remote { cluster, transform: model.preparation.transform_choice(), recipe: None };
     let rows = remote.ask(&CountClasses { settled: Some(model.classes.clone()) })?.rows();
     let (weighting, preparation) = (Weighting::equal(&model.classes), model.preparation.clone());
     remote.recipe =
@@ -74,12 +75,12 @@ pub fn answer(rows: Option<&Dataset>, message: &[u8]) -> Result<Vec<u8>> {
     let Some(data) = rows else { return encoded::<()>(Ok(None)) };
     let features = data.names();
     // The cluster runs as many shards side by side as it has cores for.
-    let shard = Shard::new(data, &features, Arc::new(Threads::new(1)));
+    let shard = Shard::new(data, &features, header.transform, Arc::new(Threads::new(1)));
     reply_to!(header.question, body, shard: Shard; CountClasses);
     if shard.training.is_empty() {
         return encoded::<()>(Ok(None));
     }
-    reply_to!(header.question, body, shard: Shard; FindDistinctRows, FindMoments, SampleColumns, FindSmallestPositive, ScoreModel);
+    reply_to!(header.question, body, shard: Shard; FindDistinctRows, FindMoments, SampleColumns, FindSmallestPositive, LocateOutliers, ScoreModel);
     if let Some(recipe) = &header.recipe {
         let prepared = match shard.prepare(recipe) {
             Ok(prepared) => prepared,

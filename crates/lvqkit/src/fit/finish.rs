@@ -99,12 +99,14 @@ pub(super) fn finish(
     // The prepared rows are the largest thing that a fit holds, so they go before the last pass over the table.
     let Descended { plan, summary, prepared, start, run } = descended;
     drop((prepared, summary.sample, summary.subspace));
+    let earlier_ranges = plan.earlier.and_then(|earlier| earlier.ranges.as_ref());
     let question = ScoreModel(Model {
         network: start.network,
         parameters,
         features: summary.features,
         classes: summary.recipe.weighting.classes,
         preparation: summary.recipe.preparation,
+        ranges: summary.ranges.map(|ranges| earlier_ranges.map_or(ranges.clone(), |earlier| earlier.joined(&ranges))),
         temperature,
         columns: columns.clone(),
         training: None,

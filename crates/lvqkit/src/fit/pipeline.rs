@@ -43,6 +43,6 @@ pub(super) fn fit_in_memory(given: &Lvq, supply: RowSupply, data: &Dataset, moni
     let settings = CheckedSettings::new(given, supply)?;
     let features = settings.features(data.features.as_deref(), data.rows.width(), monitor)?;
     let threads = Arc::new(Threads::new(given.threads_or_default()));
-    let shards = Shards::InMemory(Shard::new(data, &features, threads.clone()));
+    let shards = Shards::InMemory(Shard::new(data, &features, settings.transform(), threads.clone()));
     fit_table(&settings, Table { shards, features: &features, columns: &data.columns }, &threads, monitor)
 }

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::question::{Merge, Question};
 use super::shard::{RowRecipe, no_usable_row};
+use crate::prepare::Transform;
 use crate::support::error::{Details, Error, Result};
 
 /// Shards that lie in other processes.
@@ -18,6 +19,8 @@ pub trait Cluster: Send + Sync {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
     pub question: String,
+    /// It decides which rows are of any use.
+    pub transform: Transform,
     /// A worker keeps nothing between messages, so that one which is lost can simply be replaced.
     /// Each question about prepared rows therefore brings the recipe with it.
     pub recipe: Option<Box<RowRecipe>>,
@@ -34,12 +37,13 @@ pub(super) fn garbled(cause: postcard::Error) -> Error {
 #[derive(Clone)]
 pub(super) struct Remote {
     pub cluster: Arc<dyn Cluster>,
+    pub transform: Transform,
     pub recipe: Option<Box<RowRecipe>>,
 }
 
 impl Remote {
     pub fn ask<S, Q: Question<S>>(&self, question: &Q) -> Result<Q::Answer> {
-        let header = Header { question: Q::NAME.to_owned(), recipe: self.recipe.clone() };
+        let header = Header { question: Q::NAME.to_owned(), transform: self.transform, recipe: self.recipe.clone() };
         let message = postcard::to_allocvec(&(header, question)).map_err(garbled)?;
         let mut merged: Option<Q::Answer> = None;
         for (position, reply) in self.cluster.ask(&message)?.iter().enumerate() {

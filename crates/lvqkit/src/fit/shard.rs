@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::data::Dataset;
-use crate::prepare::{AnySamples, Fences, Label, Preparation, SampleSource};
+use crate::prepare::{AnySamples, Fences, Label, Preparation, SampleSource, Transform};
 use crate::support::error::{Error, Result};
 use crate::support::float::Precision;
 use crate::support::threads::Threads;
@@ -15,21 +15,27 @@ use crate::support::threads::Threads;
 pub(super) struct Shard<'a, 'rows> {
     pub data: &'a Dataset<'rows>,
     pub features: &'a [String],
-    /// The rows that have a weight and at least one value, and that are not held out.
+    /// The rows that have a weight and something for the model to read, and that are not held out.
     pub training: Vec<u32>,
     pub held_out: Vec<u32>,
     /// How many rows have no value at all.
     pub empty_rows: usize,
+    /// How many others are flat, if the transform makes nothing of such rows.
+    pub flat_rows: usize,
     pub threads: Arc<Threads>,
 }
 
 impl<'a, 'rows> Shard<'a, 'rows> {
-    pub fn new(data: &'a Dataset<'rows>, features: &'a [String], threads: Arc<Threads>) -> Self {
+    pub fn new(data: &'a Dataset<'rows>, features: &'a [String], transform: Transform, threads: Arc<Threads>) -> Self {
         let mut training = Vec::with_capacity(data.rows.count());
         training.extend((0..data.rows.count() as u32).filter(|&row| data.rows.has_values(row as usize)));
         let empty_rows = data.rows.count() - training.len();
+        if transform.takes_spectra() {
+            training.retain(|&row| !data.rows.is_flat(row as usize));
+        }
+        let flat_rows = data.rows.count() - empty_rows - training.len();
         training.retain(|&row| data.weight(row as usize) > 0.0);
-        Self { data, features, training, held_out: Vec::new(), empty_rows, threads }
+        Self { data, features, training, held_out: Vec::new(), empty_rows, flat_rows, threads }
     }
 
     pub fn prepare(&self, recipe: &RowRecipe) -> Result<PreparedShard> {

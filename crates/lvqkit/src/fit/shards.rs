@@ -54,9 +54,7 @@ impl RawShards<'_, '_> {
     pub fn prepare(&self, recipe: &RowRecipe) -> Result<PreparedShards> {
         Ok(match self {
             Self::InMemory(shard) => Shards::InMemory(shard.prepare(recipe)?),
-            Self::Remote(remote) => {
-                Shards::Remote(Remote { cluster: remote.cluster.clone(), recipe: Some(Box::new(recipe.clone())) })
-            }
+            Self::Remote(remote) => Shards::Remote(Remote { recipe: Some(Box::new(recipe.clone())), ..remote.clone() }),
         })
     }
 }

@@ -123,7 +123,7 @@ impl Model {
     pub fn gradient_keys(&self, gradient: &Gradient) -> serde_json::Map<String, serde_json::Value> {
         let mut keys = KeyWriter::default();
         self.network.layout.view(&gradient.values).write(&mut keys, false);
-        keys.0
+        keys.entries
     }
 
     /// The cost of one row, counted from 0, as a formula at a point: to trace, draw or differentiate.

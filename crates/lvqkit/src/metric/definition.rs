@@ -118,6 +118,17 @@ pub(crate) trait Metric {
     /// The relevance of each feature, for one copy of the metric after another. It is empty if no weights are learned.
     fn relevances(&self, parameters: Parameters<f64>) -> Vec<f64>;
 
+    /// Whether a gap is left out of the row and the prototype alike. Otherwise it takes the prototype's value,
+    /// which does the same for a distance in x − w, but would make any two vectors more parallel.
+    fn leaves_gaps_out(&self) -> bool {
+        false
+    }
+
+    /// Whether a matrix lets one feature's difference offset another's. A gap that takes each prototype's own value then misleads.
+    fn couples_features(&self) -> bool {
+        self.properties().rank != MatrixRank::NoMatrix
+    }
+
     /// Adjusts the values that it has inherited from an earlier model, before they are trained on new rows.
     fn resume(&self, _: &Layout, _: &StartingRows, _parameters: &mut [f64]) {}
 
@@ -135,9 +146,10 @@ pub(crate) trait Metric {
         Self: Sized,
     {
         let distance = |graph: &mut Graph, operands: &Operands, slots| self.distance_node(graph, operands, slots);
-        let complete = search_graph(layout, false, &distance)?;
+        let complete = search_graph(layout, None, &distance)?;
         // The inputs of a layer are filled, so its prototypes never meet a gap.
-        let with_gaps = (!self.properties().has_layer).then(|| search_graph(layout, true, &distance)).transpose()?;
+        let gapped = || search_graph(layout, Some(self), &distance);
+        let with_gaps = (!self.properties().has_layer).then(gapped).transpose()?;
         GraphDistances::new(complete, with_gaps)
     }
 

@@ -3,7 +3,7 @@
 use lvqkit_diff::graph::{Graph, Node};
 
 use super::definition::{DistanceForm, Disturbed, MatrixRank, Metric, Properties, StartingRows};
-use super::distance::Distance;
+use super::distance::{Distance, NamedDistance};
 use super::graph::Slots;
 use crate::parameters::{Block, Layout, Operands, Parameters, Sizes};
 use crate::support::error::Result;
@@ -42,6 +42,14 @@ impl Metric for Formula {
 
     fn relevances(&self, _: Parameters<f64>) -> Vec<f64> {
         Vec::new()
+    }
+
+    fn leaves_gaps_out(&self) -> bool {
+        self.0.named == Some(NamedDistance::Cosine)
+    }
+
+    fn couples_features(&self) -> bool {
+        self.0.named == Some(NamedDistance::Mahalanobis)
     }
 
     fn distance_form(&self, parameters: Parameters<f64>) -> Option<DistanceForm> {

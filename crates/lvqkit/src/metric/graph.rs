@@ -2,6 +2,7 @@
 
 use lvqkit_diff::graph::{Graph, Node, Shape, Stage};
 
+use super::definition::Metric;
 use crate::parameters::{Layout, Operands};
 use crate::support::error::Result;
 use crate::support::float::Float;
@@ -56,8 +57,13 @@ pub(crate) fn fill_gaps<T: Float>(rows: &[T], width: usize, prototypes: &[T], in
 }
 
 /// The operands for rows with gaps. A gap holds the prototype's value on both sides, as a constant,
-/// so it adds nothing to x − w and gets no gradient.
-pub(crate) fn with_gaps<'a>(graph: &mut Graph, operands: &Operands<'a>, slot: usize) -> Operands<'a> {
+/// so it adds nothing to x − w and gets no gradient. For a metric that leaves gaps out, it holds 0.
+pub(crate) fn with_gaps<'a>(
+    graph: &mut Graph,
+    metric: &dyn Metric,
+    operands: &Operands<'a>,
+    slot: usize,
+) -> Operands<'a> {
     let shape = Shape::Vector(operands.layout.sizes.features);
     let gaps = graph.input(input::GAPS, shape, Stage::Rows);
     let filled = graph.input(input::filled(slot), shape, Stage::Indexed);
@@ -65,6 +71,9 @@ pub(crate) fn with_gaps<'a>(graph: &mut Graph, operands: &Operands<'a>, slot: us
     let prototype = graph.gather(operands.w, slot);
     let present = graph.sub(one, gaps);
     let learned_part = graph.mul(present, prototype);
+    if metric.leaves_gaps_out() {
+        return Operands { x: graph.mul(present, filled), w: learned_part, ..operands.clone() };
+    }
     let frozen_part = graph.mul(gaps, filled);
     Operands { x: filled, w: graph.add(learned_part, frozen_part), ..operands.clone() }
 }
@@ -75,16 +84,17 @@ pub(crate) struct SearchGraph {
     pub distance: Node,
 }
 
+/// With a metric in `gaps_of`, the graph is for rows with gaps, and treats them as that metric does.
 pub(super) fn search_graph(
     layout: &Layout,
-    has_gaps: bool,
+    gaps_of: Option<&dyn Metric>,
     distance_node: &dyn Fn(&mut Graph, &Operands, Slots) -> Result<Node>,
 ) -> Result<SearchGraph> {
     let mut graph = Graph::default();
     let x = graph.input(input::ROWS, Shape::Vector(layout.prototype_width()), Stage::Rows);
     let mut operands = Operands::of_all_prototypes(&mut graph, layout, x);
-    if has_gaps {
-        operands = with_gaps(&mut graph, &operands, Slots::SINGLE.prototype);
+    if let Some(metric) = gaps_of {
+        operands = with_gaps(&mut graph, metric, &operands, Slots::SINGLE.prototype);
     }
     let distance = distance_node(&mut graph, &operands, Slots::SINGLE)?;
     Ok(SearchGraph { graph, distance })

@@ -12,14 +12,15 @@ use super::record::Training;
 use super::tuning::Tuning;
 use crate::data::{Columns, first_repeat};
 use crate::network::{ModelKind, StoredNetwork};
-use crate::prepare::Preparation;
+use crate::prepare::{Preparation, Ranges};
 use crate::support::error::Result;
 use crate::support::float::Precision;
 use crate::support::keys::{KeyReader, KeyWriter, damaged, ensure, ensure_length, key_error};
 use crate::support::output::WholeFile;
 
 const FORMAT: &str = "lvqkit";
-const VERSION: u64 = 1;
+/// The latest version. Each adds optional keys to the one before, so all are read in the same way.
+const VERSION: u64 = 2;
 const MAX_BYTES: u64 = 2 << 30;
 
 /// The keys of a file, if it is one of ours and of a version that this release can read.
@@ -35,12 +36,12 @@ fn open(text: &str) -> Result<KeyReader<'_>> {
         return Err(not_ours());
     }
     match keys.optional("version")? {
-        Some(VERSION) => Ok(keys),
-        Some(later @ 2..) => {
+        Some(1..=VERSION) => Ok(keys),
+        Some(0) | None => Err(key_error("version", format_args!("must be from 1 to {VERSION}"))),
+        Some(later) => {
             let message = format!("the model file has \"version\" {later}, but this release reads up to {VERSION}");
             Err(damaged(message).with_help("upgrade lvqkit"))
         }
-        Some(0) | None => Err(key_error("version", format_args!("must be {VERSION}"))),
     }
 }
 
@@ -68,19 +69,22 @@ impl Model {
     pub fn to_json(&self) -> String {
         let mut keys = KeyWriter::default();
         keys.put("format", json!(FORMAT));
-        keys.put("version", json!(VERSION));
+        // This keeps the place of the version, which is known only at the end.
+        keys.put("version", json!(keys.version));
         keys.put("model", json!(self.network.kind));
         keys.put("features", json!(self.features));
         keys.put("classes", json!(self.classes));
         self.network.write_keys(&mut keys, &self.classes, &self.parameters, self.temperature);
-        self.preparation.write_keys(&mut keys);
+        self.preparation.write_keys(&mut keys, self.network.has_layer());
+        keys.put_since(2, "ranges", json!(self.ranges));
         if self.columns != Columns::default() {
             keys.put("columns", json!(self.columns));
         }
         keys.put("calibration", json!(self.calibration));
-        keys.put("training", json!(self.training));
+        keys.put_since(self.training.as_ref().map_or(1, Training::version), "training", json!(self.training));
+        keys.put("version", json!(keys.version));
         let mut text = String::new();
-        readable(&keys.0.into(), 0, &mut text);
+        readable(&keys.entries.into(), 0, &mut text);
         text + "\n"
     }
 
@@ -94,6 +98,8 @@ impl Model {
         let StoredNetwork { network, parameters, temperature } =
             StoredNetwork::read(&mut keys, kind, features.len(), &classes)?;
         let preparation = Preparation::read_keys(&mut keys, features.len(), network.has_layer())?;
+        let ranges: Option<Ranges> = keys.optional("ranges")?;
+        ranges.iter().try_for_each(|ranges| ranges.check("ranges", features.len()))?;
         let columns = read_columns(&mut keys, &features)?;
 
         let calibration: Option<Calibration> = keys.optional("calibration")?;
@@ -109,6 +115,7 @@ impl Model {
             features,
             classes,
             preparation,
+            ranges,
             temperature,
             columns,
             tuning: training.as_ref().and_then(Tuning::from_record),

@@ -10,7 +10,7 @@ use crate::loss::Cost;
 use crate::metric::Axes;
 use crate::network::{ModelKind, Network};
 use crate::parameters::Parameters;
-use crate::prepare::{Preparation, Transform};
+use crate::prepare::{Preparation, Ranges, Transform};
 use crate::support::error::{Error, Result};
 use crate::support::float::{Precision, matrix};
 
@@ -29,6 +29,8 @@ pub struct Model {
     pub(crate) features: Vec<String>,
     pub(crate) classes: Vec<String>,
     pub(crate) preparation: Preparation,
+    /// Those of the prepared training rows, if the model keeps them.
+    pub(crate) ranges: Option<Ranges>,
     pub(crate) temperature: f64,
     pub(crate) columns: Columns,
     pub(crate) training: Option<Training>,

@@ -17,8 +17,10 @@ use crate::prepare::Operation;
 pub struct Parts {
     /// What brings a row into the space of the prototypes: its preparation, and then the layer if there is one.
     pub operations: Vec<Operation>,
-    /// Whether a row may still have gaps after that. A gap then adds nothing to x − w.
+    /// Whether a row may still have gaps after that. A gap then adds nothing to x − w, and a cosine leaves it out of both.
     pub keeps_gaps: bool,
+    /// Whether a flat row gets no class, like one of gaps only.
+    pub refuses_flat_rows: bool,
     /// One prototype in each row, in that space.
     pub prototypes: Array2<f64>,
     /// `None` for a distance that cannot be exported.
@@ -42,6 +44,7 @@ impl Parts {
         Self {
             operations: [model.preparation.operations(), network.metric.layer_operations(model.view())].concat(),
             keeps_gaps: model.preparation.fill.is_none(),
+            refuses_flat_rows: model.preparation.transform_choice().takes_spectra(),
             prototypes: model.stored_prototypes(),
             distance: network.metric.distance_form(model.view()),
             response: network.response().operation(),

@@ -20,6 +20,8 @@ choice! {
         Interrupted = "interrupted",
         /// One of Kohonen's rules ran away at its default rate.
         Diverged = "diverged",
+        /// The cost still fell, but only towards parameters for which a formula has no value.
+        DomainEdge = "domain-edge",
     }
 }
 
@@ -80,6 +82,13 @@ pub struct Training {
     pub history: History,
     #[serde(default)]
     pub(crate) fingerprint: Fingerprint,
+}
+
+impl Training {
+    /// The earliest version of the model file that can hold this record.
+    pub(crate) fn version(&self) -> u64 {
+        if self.stop == Stop::DomainEdge { 2 } else { 1 }
+    }
 }
 
 /// The smallest hashes of the training rows, in hexadecimal. Hashes are as good as random, so these are

@@ -24,7 +24,9 @@ impl Model {
         let distances = self.distances(aview1(row).insert_axis(ndarray::Axis(0)))?;
         let mut values = row.to_vec();
         if self.preparation.apply(&mut values, &self.features)? == Gaps::All {
-            return Err(Error::data("every feature is missing, so it gets no class").at_row(0));
+            let fault =
+                if row.iter().all(|x| x.is_nan()) { "every feature is missing" } else { "its spectrum is flat" };
+            return Err(Error::data(format!("{fault}, so it gets no class")).at_row(0));
         }
         Ok(MeasuredRow { values, distances: distances.into_iter().collect() })
     }
@@ -96,12 +98,13 @@ impl<'m> RowGraph<'m> {
         Operands { layout, x: self.x, w, blocks, constants: Operands::constant_nodes(&mut self.graph, layout) }
     }
 
-    /// Gives each gap the prototype's value on both sides, as a constant.
+    /// Gives each gap the prototype's value on both sides, as a constant, or 0 if the metric leaves gaps out.
     fn freeze_gaps(&mut self, operands: &mut Operands, k: usize, suffix: &str) {
         let (n, graph) = (self.row.len(), &mut self.graph);
         let present: Vec<f64> = self.row.iter().map(|x| f64::from(!x.is_nan())).collect();
         let prototype = &self.model.view().prototypes()[k * n..][..n];
-        let frozen: Vec<f64> = prototype.iter().zip(&present).map(|(w, present)| w * (1.0 - present)).collect();
+        let share = f64::from(!self.model.network.metric.leaves_gaps_out());
+        let frozen: Vec<f64> = prototype.iter().zip(&present).map(|(w, present)| share * w * (1.0 - present)).collect();
         let present = graph.fixed("present", &present, Shape::Vector(n));
         let frozen = graph.fixed(&format!("gaps{suffix}"), &frozen, Shape::Vector(n));
         for node in [&mut operands.x, &mut operands.w] {

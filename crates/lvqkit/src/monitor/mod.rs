@@ -5,7 +5,7 @@ mod notice;
 use std::sync::atomic::AtomicBool;
 
 pub(crate) use notice::unknown_classes;
-pub use notice::{Divergence, Notice};
+pub use notice::{Cell, Divergence, Notice};
 
 /// Where a fit stands after an epoch; epoch 0 is the start.
 #[derive(Clone, Copy, Debug)]
@@ -77,6 +77,11 @@ impl<'a> Monitor<'a> {
         let result = work(self);
         self.on_notice = receiver;
         result
+    }
+
+    /// Whether anybody listens, so that a search which serves only a notice is worth its time.
+    pub(crate) fn takes_notices(&self) -> bool {
+        self.on_notice.is_some()
     }
 
     pub(crate) fn progress(&mut self, progress: Progress) {

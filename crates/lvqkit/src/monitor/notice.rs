@@ -1,10 +1,10 @@
-//! Everything that a fit or a calibration may have to tell the user. Each notice displays as its message.
+//! Everything that a fit, a calibration or a prediction may have to tell the user. Each notice displays as its message.
 
 use std::fmt;
 
 use crate::cost::forecast::Forecast;
 use crate::model::Tuning;
-use crate::prepare::FENCE_DISTANCE;
+use crate::prepare::{FENCE_DISTANCE, Transform};
 use crate::support::error::listing;
 
 /// Something that the user should know, but that is no error.
@@ -13,6 +13,10 @@ use crate::support::error::listing;
 pub enum Notice {
     FeaturesMatchedByPosition { of_model: Vec<String>, of_rows: Vec<String> },
     EmptyRowsLeftOut { count: usize },
+    FlatRowsLeftOut { count: usize },
+    ConstantButForRounding { features: Vec<String> },
+    OutsideSpectrum { features: Vec<String>, transform: Transform },
+    OutlyingCells { cells: Vec<Cell>, count: usize },
     ClassesWithoutRows { classes: Vec<String> },
     ClassesWithOneRow { classes: Vec<String> },
     StartingClassesWithoutRows { classes: Vec<String> },
@@ -23,10 +27,62 @@ pub enum Notice {
     SlowGradient(Forecast),
     BestEpochKept(Divergence),
     StuckAtStart,
+    StoppedAtDomainEdge { epoch: usize },
     AccuracyFellWithCost,
     CalibrationNotInherited,
     Tuned(Tuning),
     CalibratedOnTrainingRows { share: f64 },
+    GapsFilled { features: Vec<String> },
+    GapsUnderMatrix { features: Vec<String> },
+    FarRows { cells: Vec<Cell>, count: usize },
+    FlatRowsUnclassified { count: usize },
+}
+
+/// A cell that a notice names.
+#[derive(Clone, Debug)]
+pub struct Cell {
+    /// It counts from 0.
+    pub(crate) row: usize,
+    pub(crate) feature: String,
+    /// It is in the table's units.
+    pub(crate) value: f64,
+}
+
+impl Cell {
+    /// A notice names no more cells than this.
+    pub(crate) const MOST_NAMED: usize = 3;
+}
+
+/// The first few of `count` places.
+fn places(cells: &[Cell], count: usize, row_name: &dyn Fn(usize) -> String) -> String {
+    let place = |Cell { row, feature, value }: &Cell| {
+        let is_plain = *value == 0.0 || (1e-4..1e9).contains(&value.abs());
+        let value = if is_plain { value.to_string() } else { format!("{value:e}") };
+        format!("{}, column {feature:?} is {value}", row_name(*row))
+    };
+    let mut named: Vec<String> = cells.iter().take(Cell::MOST_NAMED).map(place).collect();
+    if count > named.len() {
+        named.push(format!("and {} more", count - named.len()));
+    }
+    named.join("; ")
+}
+
+impl Notice {
+    /// The message, for a caller that numbers the rows in its own way. `row_name` gets a row counted from 0.
+    pub fn with_rows_named(&self, row_name: &dyn Fn(usize) -> String) -> String {
+        fmt::from_fn(|out| self.write(out, row_name)).to_string()
+    }
+
+    /// Whether it says that results are likely to be wrong, and does not merely tell what was done.
+    pub fn is_warning(&self) -> bool {
+        matches!(
+            self,
+            Self::OutsideSpectrum { .. }
+                | Self::GapsUnderMatrix { .. }
+                | Self::FarRows { .. }
+                | Self::FlatRowsUnclassified { .. }
+        )
+    }
 }
 
 /// How training went wrong, and by which epoch.
@@ -59,6 +115,12 @@ pub(crate) fn unknown_classes(setting: &str, unknown: &[String]) -> String {
 
 impl fmt::Display for Notice {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        self.write(out, &|row| format!("row {}", row + 1))
+    }
+}
+
+impl Notice {
+    fn write(&self, out: &mut fmt::Formatter, row_name: &dyn Fn(usize) -> String) -> fmt::Result {
         match self {
             Self::FeaturesMatchedByPosition { of_model, of_rows } => write!(
                 out,
@@ -67,6 +129,47 @@ impl fmt::Display for Notice {
                 listing(of_rows)
             ),
             Self::EmptyRowsLeftOut { count } => write!(out, "rows with every feature missing are left out: {count}"),
+            Self::FlatRowsLeftOut { count } => {
+                write!(out, "flat rows have no shape to standardise, and are left out: {count}")
+            }
+            Self::ConstantButForRounding { features } => {
+                write!(out, "the values of {} differ only by rounding, and count as constant", listing(features))
+            }
+            Self::OutsideSpectrum { features, transform } => write!(
+                out,
+                "`transform` {transform} takes each whole row for a spectrum, and so mixes in {}, which by name \
+                 is no part of it; leave such columns out with `ignore`",
+                listing(features)
+            ),
+            Self::OutlyingCells { cells, count } => write!(
+                out,
+                "some cells lie far from all others of their column, and can spoil the fit ({}); correct such a cell, \
+                 or list it in `missing` if it stands for a gap; if it is true, `transform` asinh draws it in",
+                places(cells, *count, row_name)
+            ),
+            Self::StoppedAtDomainEdge { epoch } => write!(
+                out,
+                "training stopped after epoch {epoch} at the edge of the formula's domain, and has not converged: \
+                 the next step gives no number; keep the formula defined for every w and `param`, \
+                 such as by abs(w) under a power or a root, and abs(w) + 1e-9 in a logarithm or a divisor"
+            ),
+            Self::GapsFilled { features } => {
+                write!(out, "the gaps in {} are filled with values learned from the training rows", listing(features))
+            }
+            Self::GapsUnderMatrix { features } => write!(
+                out,
+                "the model has no values to fill the gaps in {} with, and under its matrix such rows can get a wrong \
+                 class with high confidence; train again from the start, with `impute` median",
+                listing(features)
+            ),
+            Self::FarRows { cells, count } => write!(
+                out,
+                "some rows lie far outside the training rows, so their classes and probabilities cannot be trusted ({})",
+                places(cells, *count, row_name)
+            ),
+            Self::FlatRowsUnclassified { count } => {
+                write!(out, "flat rows have no shape to standardise, and get no class: {count}")
+            }
             Self::ClassesWithoutRows { classes } => {
                 write!(out, "no usable row has the class {}, so the model will not know it", listing(classes))
             }

@@ -28,7 +28,8 @@ impl Network {
 
         let mut responses = Vec::new();
         for slot in 0..self.slots() {
-            let operands = if has_gaps { with_gaps(&mut graph, &operands, slot) } else { operands.clone() };
+            let operands =
+                if has_gaps { with_gaps(&mut graph, &*self.metric, &operands, slot) } else { operands.clone() };
             let slots = Slots { prototype: slot, metric: self.slots() + slot };
             let distance = self.metric.distance_node(&mut graph, &operands, slots)?;
             let distance = graph.gather(distance, slot);

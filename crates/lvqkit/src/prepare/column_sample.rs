@@ -45,9 +45,46 @@ impl ColumnSample {
         self.0.iter_mut().zip(later.0).for_each(|(column, more)| column.extend(more));
     }
 
+    /// The cells of each feature, in no particular order.
+    pub fn columns_mut(&mut self) -> impl Iterator<Item = &mut [Weighted]> {
+        self.0.iter_mut().map(Vec::as_mut_slice)
+    }
+
+    /// Gives all the cells of each of these features the value of its first.
+    pub fn make_constant(&mut self, features: &[usize]) {
+        for &j in features {
+            let first = self.0[j].first().map_or(0.0, |cell| cell.value);
+            self.0[j].iter_mut().for_each(|cell| cell.value = first);
+        }
+    }
+
     pub fn into_sorted(self) -> impl Iterator<Item = SortedColumn> {
         self.0.into_iter().map(SortedColumn::new)
     }
+}
+
+/// The median by selection, which takes linear time and reorders the cells. If half of the weight
+/// ends between two cells, it is their mean. That of no cells is 0.
+pub(crate) fn weighted_median(mut cells: &mut [Weighted]) -> f64 {
+    let weight_of = |cells: &[Weighted]| cells.iter().map(|cell| cell.weight).sum::<f64>();
+    let mut rest = weight_of(cells) / 2.0;
+    // The tolerance keeps rounding from deciding when the half falls exactly between two cells.
+    let (tolerance, mut passed) = (1e-9 * rest, f64::NEG_INFINITY);
+    while !cells.is_empty() {
+        let half = cells.len() / 2;
+        let (lower, middle, upper) = cells.select_nth_unstable_by(half, |a, b| a.value.total_cmp(&b.value));
+        let below = weight_of(lower);
+        if below > rest + tolerance {
+            cells = lower;
+        } else if below + middle.weight <= rest + tolerance && !upper.is_empty() {
+            (rest, passed, cells) = (rest - below - middle.weight, middle.value, upper);
+        } else {
+            let before = lower.iter().fold(passed, |before, cell| before.max(cell.value));
+            let is_between = below >= rest - tolerance && before.is_finite();
+            return if is_between { before.midpoint(middle.value) } else { middle.value };
+        }
+    }
+    0.0
 }
 
 /// Weighted values in rising order. The quantiles of no values at all are 0.

@@ -36,6 +36,16 @@ impl Fences {
         fences
     }
 
+    /// Fences that hold nothing back.
+    pub fn open(features: usize) -> Self {
+        Self { low: vec![f64::NEG_INFINITY; features], high: vec![f64::INFINITY; features] }
+    }
+
+    /// Leaves a feature only this one value.
+    pub fn pin(&mut self, feature: usize, value: f64) {
+        (self.low[feature], self.high[feature]) = (value, value);
+    }
+
     /// The features that have a value beyond a fence, among rows with these moments.
     pub fn crossed_by(&self, rows: &Moments) -> Vec<usize> {
         (0..self.low.len()).filter(|&j| rows.low[j] < self.low[j] || rows.high[j] > self.high[j]).collect()

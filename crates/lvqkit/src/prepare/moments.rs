@@ -147,6 +147,29 @@ impl Moments {
         }
     }
 
+    /// The weight of each feature's gaps, among rows of this total weight. Rounding in the sums does not count.
+    fn gap_weights(&self, total: f64) -> impl Iterator<Item = f64> {
+        self.weight.iter().map(move |present| if total - present > 1e-9 * total { total - present } else { 0.0 })
+    }
+
+    /// Whether any cell is missing, among rows of this total weight.
+    pub fn has_gaps(&self, total_weight: f64) -> bool {
+        self.gap_weights(total_weight).any(|weight| weight > 0.0)
+    }
+
+    /// Turns them into the moments of the same rows with these values in their gaps.
+    pub fn fill_gaps(&mut self, fill: &[f64], total_weight: f64) {
+        let (weight, deviation) = (self.gap_weights(total_weight).collect(), vec![0.0; fill.len()]);
+        self.merge(&Self { weight, low: fill.to_vec(), high: fill.to_vec(), mean: fill.to_vec(), deviation });
+    }
+
+    /// Turns them into the moments of rows in which each of these features is always its mean.
+    pub fn make_constant(&mut self, features: &[usize]) {
+        for &j in features {
+            (self.low[j], self.high[j], self.deviation[j]) = (self.mean[j], self.mean[j], 0.0);
+        }
+    }
+
     /// Turns them into the moments of the same rows after a scaling.
     pub fn rescale(&mut self, scaling: &Scaling) {
         [&mut self.low, &mut self.high, &mut self.mean].into_iter().for_each(|values| scaling.apply(values));

@@ -10,7 +10,7 @@ use super::scaling::Scaling;
 use super::statistics::Statistics;
 use super::step::LARGEST_CELL;
 use super::transform::{AnyStep, Transform};
-use crate::data::Rows;
+use crate::data::{Rows, is_flat};
 use crate::support::error::{Error, Result};
 use crate::support::float::Float;
 use crate::support::keys::{KeyReader, KeyWriter, ensure_length};
@@ -20,7 +20,7 @@ use crate::support::keys::{KeyReader, KeyWriter, ensure_length};
 pub(crate) struct Preparation {
     pub transform: Option<AnyStep>,
     pub scaling: Option<Scaling>,
-    /// What a missing cell becomes after the scaling, for a metric that cannot measure around a gap.
+    /// What a missing cell becomes after the scaling. Without it, the metric measures around the gap.
     pub fill: Option<Vec<f64>>,
 }
 
@@ -29,6 +29,7 @@ pub(crate) struct Preparation {
 pub(crate) enum Gaps {
     None,
     Some,
+    /// Every cell is, or the transform can make nothing of those that are there.
     All,
 }
 
@@ -124,6 +125,10 @@ impl Preparation {
             gaps = if row.iter().all(|value| value.is_nan()) { Gaps::All } else { Gaps::Some };
         }
         if let Some(step) = &self.transform {
+            if step.choice().takes_spectra() && is_flat(row.iter().copied()) {
+                row.fill(f64::NAN);
+                return Ok(Gaps::All);
+            }
             step.apply(row, features)?;
         }
         if let Some(scaling) = &self.scaling {
@@ -150,20 +155,21 @@ impl Preparation {
         operations
     }
 
-    pub fn write_keys(&self, keys: &mut KeyWriter) {
+    /// `has_layer` says that the model cannot do without a fill. Only such a model had one in version 1.
+    pub fn write_keys(&self, keys: &mut KeyWriter, has_layer: bool) {
         if let Some(step) = &self.transform {
             keys.put("transform", json!(step.choice()));
             step.write(keys);
         }
         keys.put("scaling", json!(self.scaling));
-        keys.put("fill", json!(self.fill));
+        keys.put_since(if has_layer { 1 } else { 2 }, "fill", json!(self.fill));
     }
 
-    pub fn read_keys(keys: &mut KeyReader, features: usize, fills_gaps: bool) -> Result<Self> {
+    pub fn read_keys(keys: &mut KeyReader, features: usize, has_layer: bool) -> Result<Self> {
         let transform = keys.optional("transform")?.unwrap_or(Transform::None).read(keys, features)?;
         let scaling: Option<Scaling> = keys.optional("scaling")?;
         scaling.iter().try_for_each(|scaling| scaling.check("scaling", features))?;
-        let fill = if fills_gaps { Some(keys.optional("fill")?.unwrap_or(vec![0.0; features])) } else { None };
+        let fill: Option<Vec<f64>> = keys.optional("fill")?.or(has_layer.then(|| vec![0.0; features]));
         fill.iter().try_for_each(|fill| ensure_length("fill", fill.len(), features, "features"))?;
         Ok(Self { transform, scaling, fill })
     }

@@ -14,6 +14,14 @@ pub(crate) trait Step {
     where
         Self: Sized;
 
+    /// Whether it takes each row for a spectrum, and keeps only its shape. A flat row then counts as one of gaps only.
+    fn takes_spectra() -> bool
+    where
+        Self: Sized,
+    {
+        false
+    }
+
     /// Reads what [`write`](Self::write) has stored in a model file.
     fn read(keys: &mut KeyReader, features: usize) -> Result<Self>
     where

@@ -28,14 +28,30 @@ pub fn ensure_length(key: &str, found: usize, wanted: usize, things: &str) -> Re
 }
 
 /// The keys that are being written.
-#[derive(Debug, Default)]
-pub struct KeyWriter(pub Map<String, Value>);
+#[derive(Debug)]
+pub struct KeyWriter {
+    pub entries: Map<String, Value>,
+    /// The earliest version of the format that has all that was written, so that as many releases as possible can read it.
+    pub version: u64,
+}
+
+impl Default for KeyWriter {
+    fn default() -> Self {
+        Self { entries: Map::new(), version: 1 }
+    }
+}
 
 impl KeyWriter {
     /// A value of null leaves the key out.
     pub fn put(&mut self, key: &str, value: Value) {
+        self.put_since(1, key, value);
+    }
+
+    /// The same for a key, or a value of it, that came with this version of the format.
+    pub fn put_since(&mut self, version: u64, key: &str, value: Value) {
         if !value.is_null() {
-            self.0.insert(key.to_owned(), value);
+            self.entries.insert(key.to_owned(), value);
+            self.version = self.version.max(version);
         }
     }
 }

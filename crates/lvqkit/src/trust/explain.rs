@@ -23,7 +23,8 @@ pub struct Explanation {
     pub rival: Contender,
     /// What each feature adds to the winner's lead, the rival's distance less its own; a negative
     /// entry speaks for the rival. Under a quadratic metric they sum to the lead. Under `mln` or a
-    /// formula, each is what the lead loses when that feature is missing.
+    /// formula, each is what the lead loses when that feature is missing. A gap that the model fills
+    /// counts with the value that it gets.
     pub contributions: Vec<f64>,
     /// No shorter change of the scaled row alters its class. There is such a certificate only if one
     /// quadratic metric serves all prototypes and the nearest one decides. It is infinite if no change can.

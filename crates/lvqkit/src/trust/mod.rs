@@ -4,6 +4,7 @@ mod calibrate;
 mod counterfactual;
 mod detection;
 mod explain;
+mod review;
 mod stability;
 mod verdicts;
 
@@ -11,5 +12,6 @@ pub use calibrate::Calibrate;
 pub use counterfactual::Counterfactual;
 pub use detection::ErrorDetection;
 pub use explain::{Contender, Explanation};
+pub use review::Review;
 pub use stability::Stability;
 pub use verdicts::Verdicts;

@@ -88,10 +88,11 @@ pub fn fit_with_notices(settings: &Lvq, data: &Dataset) -> (Model, String) {
 
 /// Every way to build a network that takes its own path through the code.
 pub fn variants() -> Vec<Lvq> {
-    use lvqkit::{Cost, LayerActivation, MetricPer, ModelKind};
+    use lvqkit::{Cost, Impute, LayerActivation, MetricPer, ModelKind};
     let by_gradient = [Lvq::glvq(), Lvq::grlvq(), Lvq::lgrlvq(), Lvq::gmlvq(), Lvq::lgmlvq(), Lvq::mln()];
     let mut variants: Vec<Lvq> = ModelKind::ALL.iter().map(|&kind| Lvq::default().model(kind)).collect();
-    variants.extend(by_gradient.map(|settings| settings.cost(Cost::Likelihood)));
+    // These keep their gaps, which the others fill, so that both paths are taken.
+    variants.extend(by_gradient.map(|settings| settings.cost(Cost::Likelihood).impute(Impute::None)));
     variants
         .extend(["euclidean", "manhattan", "cosine", "mahalanobis", "kernel"].map(|name| Lvq::glvq().distance(name)));
     variants.extend(LayerActivation::ALL.iter().map(|&g| Lvq::mln().rank(3).projection_activation(g)));

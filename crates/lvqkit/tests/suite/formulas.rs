@@ -12,7 +12,8 @@ fn gmlvq_as_a_formula_has_the_built_in_gradient() {
     let (x, y) = blobs(200, 6, 3, 1.0, 1);
     let x = with_gaps(x);
     let data = Dataset::new(x.view(), &y).unwrap();
-    let built_in = Lvq::gmlvq().rank(2).prototypes_per_class(2).epochs(3).fit(x.view(), &y).unwrap();
+    let settings = Lvq::gmlvq().rank(2).prototypes_per_class(2).impute(lvqkit::Impute::None);
+    let built_in = settings.epochs(3).fit(x.view(), &y).unwrap();
     let mut file = keys(&built_in);
     let omega = file.as_object_mut().unwrap().remove("omega").unwrap();
     (file["model"], file["distance"], file["params"]) =

@@ -93,7 +93,7 @@ fn every_method_matches_the_wide_reference_on_every_variant_with_gaps_and_weight
     let data =
         Dataset::new(x.view(), &y).unwrap().row_weights((0..24).map(|row| f64::from(1 + row % 5)).collect()).unwrap();
     for settings in variants() {
-        let model = settings.clone().epochs(1).fit(x.view(), &y).unwrap();
+        let model = settings.clone().impute(lvqkit::Impute::None).epochs(1).fit(x.view(), &y).unwrap();
         let comparison = Comparison::new(&model, &data, 0).unwrap();
         let costs: Vec<f64> =
             model.gradient_methods().iter().map(|&method| gradient(&model, &data, method).cost).collect();
@@ -116,6 +116,7 @@ fn the_tuned_path_matches_reverse_mode_at_sizes_that_fill_its_blocks() {
     for settings in
         [Lvq::glvq(), Lvq::lgrlvq(), Lvq::gmlvq().rank(9), Lvq::lgmlvq(), Lvq::lgmlvq().rank(11), Lvq::mln().rank(17)]
     {
+        let settings = settings.impute(lvqkit::Impute::None);
         let model = settings.clone().prototypes_per_class(3).epochs(3).fit(complete.view(), &y).unwrap();
         let data = Dataset::new(x.view(), &y).unwrap();
         let reverse = gradient(&model, &data, GradientMethod::Reverse).values;

@@ -21,7 +21,7 @@ fn an_inconsistent_file_names_its_key() {
         ("temperature", json!(0), "\"temperature\""),
         ("activation", json!("sigmod"), "\"activation\""),
         ("scalling", json!(1), "\"scalling\""),
-        ("version", json!(2), "upgrade"),
+        ("version", json!(3), "upgrade"),
         ("format", json!("other"), "not a model file"),
     ];
     for (key, value, expected) in cases {

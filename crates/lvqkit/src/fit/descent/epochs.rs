@@ -1,5 +1,7 @@
 //! The loop over the epochs, with its history, early stopping, interruption and watch for divergence.
 
+use std::ops::ControlFlow;
+
 use super::objective::TrainingObjective;
 use super::optimizer::{Outcome, Stepper};
 use crate::cost::Score;
@@ -21,6 +23,8 @@ pub(super) struct Limits {
     /// Whether numbers that overflow are the learning rate's fault. Under a formula they may be the
     /// formula's, and its own error is then the more useful.
     pub blames_rate_for_overflow: bool,
+    /// Whether a step can leave the domain of a formula. Otherwise only an overflow makes the cost no number.
+    pub has_formula: bool,
     pub forgives_divergence: bool,
 }
 
@@ -90,9 +94,9 @@ pub(super) fn run(
             break Stop::Patience;
         }
 
-        score = match one_epoch(objective, stepper, &mut position, epoch) {
-            Ok(Some(score)) => score,
-            Ok(None) => break Stop::Converged,
+        score = match one_epoch(objective, stepper, &mut position, epoch, limits) {
+            Ok(ControlFlow::Continue(score)) => score,
+            Ok(ControlFlow::Break(stop)) => break stop,
             Err(error) if error.kind() == ErrorKind::Interrupted => break Stop::Interrupted,
             Err(error) if error.kind() == ErrorKind::Diverged && limits.blames_rate_for_overflow => {
                 break limits.diverged(Divergence::NotFinite { epoch: epoch + 1 }, monitor)?;
@@ -110,7 +114,9 @@ pub(super) fn run(
     let was_cut_short = |stop| matches!(stop, Stop::Interrupted | Stop::Diverged);
     let keeps_best = limits.keeps_best || objective.held_out.is_some();
     let has_accuracy_fallen = score.accuracy < history.accuracy[0] - LARGE_FALL;
-    if stop == Stop::Converged && epoch == 0 && score.accuracy < 0.9 {
+    if stop == Stop::DomainEdge {
+        monitor.notice(Notice::StoppedAtDomainEdge { epoch });
+    } else if stop == Stop::Converged && epoch == 0 && score.accuracy < 0.9 {
         monitor.notice(Notice::StuckAtStart);
     } else if has_accuracy_fallen && !limits.has_learning_rate() {
         monitor.notice(Notice::AccuracyFellWithCost);
@@ -127,16 +133,18 @@ pub(super) fn run(
     Ok(Run { kept, history, snapshots, stop })
 }
 
-/// Returns the score at the new position, or `None` if no step lowers the cost any more.
+/// Returns the score at the new position, or the reason why no step lowers the cost any more.
 fn one_epoch(
     objective: &mut TrainingObjective,
     stepper: &mut dyn Stepper,
     position: &mut [f64],
     epoch: usize,
-) -> Result<Option<Score>> {
+    limits: &Limits,
+) -> Result<ControlFlow<Stop, Score>> {
     match stepper.epoch(objective, position, epoch)? {
-        Outcome::Moved(Some(score)) => Ok(Some(score)),
-        Outcome::Moved(None) => objective.score(position).map(Some),
-        Outcome::Converged => Ok(None),
+        Outcome::Moved(Some(score)) => Ok(ControlFlow::Continue(score)),
+        Outcome::Moved(None) => objective.score(position).map(ControlFlow::Continue),
+        Outcome::Blocked if limits.has_formula => Ok(ControlFlow::Break(Stop::DomainEdge)),
+        Outcome::Converged | Outcome::Blocked => Ok(ControlFlow::Break(Stop::Converged)),
     }
 }

@@ -138,6 +138,7 @@ impl Descent<'_> {
                 .has_learning_rate()
                 .then_some(allowance * farthest / self.prototype_unit()),
             blames_rate_for_overflow: plan.learner.has_learning_rate() && network.has_hand_gradient(),
+            has_formula: !network.has_hand_gradient(),
             forgives_divergence: plan.forgives_divergence,
         }
     }

@@ -12,7 +12,7 @@ use crate::model::Model;
 use crate::monitor::{Monitor, Notice};
 use crate::network::{Disturbance, DisturbanceKind, ModelKind, Network};
 use crate::parameters::Declaration;
-use crate::prepare::Transform;
+use crate::prepare::{Impute, ScaledValues, Transform};
 use crate::support::error::{Error, Result, listing};
 use crate::support::float::Precision;
 
@@ -130,6 +130,31 @@ impl<'a> CheckedSettings<'a> {
         self.given.precision.unwrap_or(Precision::F64)
     }
 
+    /// The transform that the rows go through.
+    pub(in crate::fit) fn transform(&self) -> Transform {
+        let given = self.given.transform.unwrap_or(Transform::None);
+        self.earlier.map_or(given, |model| model.preparation.transform_choice())
+    }
+
+    /// What fills the gaps in a fit that starts from no model.
+    pub(super) fn impute(&self) -> Impute {
+        let leaves_gaps_out = (self.kind.member().metric)(&self.options).leaves_gaps_out();
+        match self.given.impute {
+            Some(Impute::None) if self.metric.has_layer => Impute::Mean,
+            Some(given) => given,
+            None if leaves_gaps_out => Impute::None,
+            None => Impute::Median,
+        }
+    }
+
+    /// A bounded scaling tells roughly where the rows lay, so beside one the ranges are kept only by a
+    /// model whose fill takes a file of version 2 anyway.
+    fn keeps_ranges(&self) -> bool {
+        let is_bounded = self.given.scale.unwrap_or(defaults::SCALE).values() == ScaledValues::Bounded;
+        let is_version_2 = self.impute() != Impute::None && !self.metric.has_layer;
+        self.earlier.map_or(is_version_2 || !is_bounded, |model| model.ranges.is_some())
+    }
+
     /// Whether the steepness is left to a [`SteepnessRule`], as it is for the sigmoid of a matrix model.
     pub(super) fn steepness_follows_rows(&self) -> bool {
         let is_inherited = self.inherited.is_some() && self.given.activation.is_none();
@@ -203,11 +228,12 @@ impl<'a> CheckedSettings<'a> {
             preparation: match self.earlier {
                 Some(model) => PreparationSource::Inherited(&model.preparation),
                 None => PreparationSource::Learned {
-                    transform: given.transform.unwrap_or(Transform::None),
+                    transform: self.transform(),
                     scale: given.scale.unwrap_or(defaults::SCALE),
+                    impute: self.impute(),
                 },
             },
-            fills_gaps: self.metric.has_layer,
+            keeps_ranges: self.keeps_ranges(),
             centres_rows: self.metric.is_shift_invariant(),
             needs_variation: self.earlier.is_none() || (self.inherited.is_none() && self.metric.weighs_features()),
             subspace: self.subspace_use(),

@@ -7,7 +7,7 @@ use super::steps::Learner;
 use crate::fit::summary::ClassWeights;
 use crate::metric::{MatrixRank, Properties};
 use crate::network::{KohonenRule, ModelKind};
-use crate::prepare::Scale;
+use crate::prepare::{Impute, Scale};
 use crate::support::error::{Error, Result, no_effect, require};
 
 /// A setting that only some models, or some optimizers, take.
@@ -186,6 +186,7 @@ impl CheckedSettings<'_> {
             ("select", given.select.is_some()),
             ("scale", given.scale.is_some_and(|scale| scale != Scale::None || earlier.preparation.scaling.is_some())),
             ("transform", given.transform.is_some_and(|transform| transform != earlier.preparation.transform_choice())),
+            ("impute", given.impute.is_some_and(|impute| impute != Impute::None || earlier.preparation.fill.is_some())),
             ("rank", inherits && given.rank.is_some_and(|rank| rank != earlier.network.sizes().rank)),
             ("metric_per", inherits && given.metric_per.is_some()),
             ("projection_activation", inherits && given.projection_activation.is_some()),

@@ -116,6 +116,7 @@ impl Lvq {
             init: None,
             scale: None,
             transform: None,
+            impute: None,
             rank: None,
             metric_per: None,
             projection_activation: None,

@@ -41,6 +41,7 @@ pub(super) fn settings_record(
         ("penalty", text(unit_matrix_size(network).map(|_| descent.penalty))),
         ("init", text(Some(if is_fresh { given.init.unwrap_or(defaults::INIT).name() } else { "model" }))),
         ("scale", text(is_fresh.then(|| given.scale.unwrap_or(defaults::SCALE)))),
+        ("impute", text(is_fresh.then(|| settings.impute()))),
         ("gradient", text(given.gradient)),
         ("class_weight", given.class_weight.as_ref().and_then(class_weight_text)),
         ("momentum", text(given.momentum)),

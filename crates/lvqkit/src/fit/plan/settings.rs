@@ -9,7 +9,7 @@ use crate::loss::Cost;
 use crate::metric::LayerActivation;
 use crate::model::Model;
 use crate::network::ModelKind;
-use crate::prepare::{Scale, Transform};
+use crate::prepare::{Impute, Scale, Transform};
 use crate::support::float::Precision;
 
 /// How many rows make one step.
@@ -115,6 +115,8 @@ settings! {
     scale: Scale,
     /// Applied before the scaling. Default: none.
     transform: Transform,
+    /// What fills a missing cell. Default: the median, but nothing for `glvq` under the cosine distance.
+    impute: Impute,
     /// The share of rows held out. Training keeps the epoch at which their cost is lowest.
     validation: f64,
     /// The epochs without a lower held-out cost after which training stops. Default 20.

@@ -26,6 +26,7 @@ pub(crate) struct ClassCount {
 pub(crate) struct Census {
     counts: HashMap<String, ClassCount>,
     pub empty_rows: usize,
+    pub flat_rows: usize,
 }
 
 impl Census {
@@ -60,13 +61,18 @@ impl Question<Shard<'_, '_>> for CountClasses {
             count.rows += 1;
             count.weight += data.weight(row);
         }
-        Ok(Census { counts: data.classes.iter().cloned().zip(counts).collect(), empty_rows: shard.empty_rows })
+        Ok(Census {
+            counts: data.classes.iter().cloned().zip(counts).collect(),
+            empty_rows: shard.empty_rows,
+            flat_rows: shard.flat_rows,
+        })
     }
 }
 
 impl Merge for Census {
     fn merge(&mut self, later: Self) {
         self.empty_rows += later.empty_rows;
+        self.flat_rows += later.flat_rows;
         for (class, more) in later.counts {
             let count = self.counts.entry(class).or_default();
             count.rows += more.rows;

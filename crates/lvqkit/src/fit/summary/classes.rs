@@ -7,6 +7,7 @@ use crate::fit::shard::{Weighting, no_usable_row};
 use crate::fit::shards::RawShards;
 use crate::monitor::{Monitor, Notice, unknown_classes};
 use crate::support::error::{Error, Result, listing};
+use crate::support::float::dot;
 
 /// Where the classes of a fit come from.
 pub(crate) enum ClassSource<'a> {
@@ -66,6 +67,8 @@ pub(super) struct Classes {
     pub weighting: Weighting,
     pub rows: Vec<usize>,
     pub sizes: Vec<f64>,
+    /// The weight of all the training rows, with the factors of their classes.
+    pub total_weight: f64,
 }
 
 /// Settles the classes, and holds rows out if the plan says so.
@@ -75,6 +78,14 @@ pub(super) fn count(plan: &SummaryPlan, shards: &mut RawShards, monitor: &mut Mo
         ClassSource::Declared(classes) | ClassSource::Inherited { classes, .. } => Some(classes.to_vec()),
     };
     let mut census = shards.ask(&CountClasses { settled })?;
+    if census.flat_rows > 0 {
+        monitor.notice(Notice::FlatRowsLeftOut { count: census.flat_rows });
+    }
+    if census.rows() == 0 && census.flat_rows > 0 {
+        return Err(
+            Error::data("every row is flat, so `transform` leaves nothing of it").with_help("leave `transform` out")
+        );
+    }
     if census.rows() == 0 {
         return Err(no_usable_row());
     }
@@ -99,7 +110,8 @@ pub(super) fn count(plan: &SummaryPlan, shards: &mut RawShards, monitor: &mut Mo
     let totals: Vec<f64> = classes.iter().map(|class| census.of(class).weight).collect();
     let sizes = rows.iter().zip(&totals).map(|(&rows, &total)| total.max(rows as f64)).collect();
     let factors = plan.class_weights.factors(&classes, &totals, monitor)?;
-    Ok(Classes { weighting: Weighting { classes, factors }, rows, sizes })
+    let total_weight = dot(&totals, &factors);
+    Ok(Classes { weighting: Weighting { classes, factors }, rows, sizes, total_weight })
 }
 
 fn check_two_classes(classes: &[String], label: &str) -> Result<()> {

@@ -4,6 +4,7 @@
 
 mod census;
 mod classes;
+mod outliers;
 mod preparation;
 mod sample;
 mod statistics;
@@ -12,6 +13,7 @@ mod subspace;
 pub(super) use census::{CountClasses, FindDistinctRows};
 pub(crate) use classes::ClassWeights;
 pub(super) use classes::{ClassSource, by_class};
+pub(super) use outliers::LocateOutliers;
 pub(super) use preparation::PreparationSource;
 pub(super) use sample::TakeSample;
 pub(super) use statistics::{FindMoments, FindSmallestPositive, SampleColumns};
@@ -20,7 +22,7 @@ pub(super) use subspace::{FindCovariance, SubspaceUse, covariance};
 use super::shard::RowRecipe;
 use super::shards::{PreparedShards, RawShards};
 use crate::monitor::Monitor;
-use crate::prepare::{AnySamples, Moments, Subspace};
+use crate::prepare::{AnySamples, Moments, Ranges, Subspace};
 use crate::support::error::{Error, Result};
 use crate::support::float::{Precision, dot};
 use preparation::FittedPreparation;
@@ -33,8 +35,8 @@ pub(super) struct SummaryPlan<'a> {
     /// The share of the rows to hold out, if any.
     pub held_out_share: Option<f64>,
     pub preparation: PreparationSource<'a>,
-    /// Whether a missing cell becomes the feature's mean.
-    pub fills_gaps: bool,
+    /// Whether the model is to keep the ranges of the rows.
+    pub keeps_ranges: bool,
     /// Whether the rows' mean is subtracted from them, which only a shift-invariant metric allows.
     pub centres_rows: bool,
     /// Whether it is an error if every feature is constant.
@@ -59,6 +61,8 @@ pub(super) struct Summary {
     /// The rows of each class, or their total weight if that is more.
     pub class_sizes: Vec<f64>,
     pub moments: Moments,
+    /// Those of the rows before they were centred, if the model is to keep them.
+    pub ranges: Option<Ranges>,
     /// All the rows if they are in memory, and otherwise a weighted sample of each class.
     pub sample: AnySamples,
     pub subspace: Option<Subspace>,
@@ -95,8 +99,8 @@ pub(super) fn summarise(
 ) -> Result<(Summary, PreparedShards)> {
     let classes = classes::count(&plan, shards, monitor)?;
     let rows = classes.rows.iter().sum();
-    let FittedPreparation { preparation, fences, mut moments } =
-        preparation::fit(&plan, shards, &classes.weighting, rows, monitor)?;
+    let FittedPreparation { preparation, fences, mut moments, ranges } =
+        preparation::fit(&plan, shards, &classes, monitor)?;
     check_variation(&plan, &moments)?;
     let centre = if plan.centres_rows { moments.mean.clone() } else { vec![0.0; plan.features.len()] };
     moments.subtract(&centre);
@@ -112,6 +116,7 @@ pub(super) fn summarise(
         class_rows: classes.rows,
         class_sizes: classes.sizes,
         moments,
+        ranges: plan.keeps_ranges.then_some(ranges),
         subspace: None,
     };
     summary.subspace = subspace::find(plan.subspace, &summary, &prepared, plan.seed)?;

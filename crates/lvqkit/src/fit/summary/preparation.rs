@@ -1,11 +1,16 @@
 //! Learning how the rows are to be prepared, one step after another.
 
 use super::SummaryPlan;
+use super::classes::Classes;
+use super::outliers::{self, ScaledRows};
 use super::statistics::ShardStatistics;
 use crate::fit::shard::Weighting;
 use crate::fit::shards::RawShards;
 use crate::monitor::{Monitor, Notice};
-use crate::prepare::{Fences, Moments, Preparation, Scale, ScaledValues, Statistics, Transform};
+use crate::prepare::{
+    Fences, Impute, Moments, Preparation, Ranges, Scale, ScaledValues, Statistics, Transform,
+    constant_but_for_rounding, medians, outside_spectrum,
+};
 use crate::support::error::Result;
 
 /// Where the preparation of the rows comes from.
@@ -13,6 +18,7 @@ pub(crate) enum PreparationSource<'a> {
     Learned {
         transform: Transform,
         scale: Scale,
+        impute: Impute,
     },
     /// It is that of the model which the fit starts from.
     Inherited(&'a Preparation),
@@ -24,46 +30,105 @@ pub(super) struct FittedPreparation {
     pub fences: Option<Fences>,
     /// They are those of the rows after the preparation and the fences.
     pub moments: Moments,
+    /// They are those of the prepared rows without the fences.
+    pub ranges: Ranges,
 }
 
 pub(super) fn fit(
     plan: &SummaryPlan,
     shards: &RawShards,
-    weighting: &Weighting,
-    rows: usize,
+    classes: &Classes,
     monitor: &mut Monitor,
 ) -> Result<FittedPreparation> {
-    let after = |preparation: &Preparation, weighting: &Weighting| {
-        ShardStatistics::new(shards, rows, plan.features.len(), preparation.clone(), weighting.clone())
-    };
-    let mut fitted = match plan.preparation {
+    let rows = TrainingRows { shards, features: &plan.features, classes };
+    match plan.preparation {
         PreparationSource::Inherited(preparation) => {
-            let moments = after(preparation, weighting).moments()?;
-            FittedPreparation { preparation: preparation.clone(), fences: None, moments }
+            let moments = rows.after(preparation, &classes.weighting).moments()?;
+            Ok(FittedPreparation::unfenced(preparation.clone(), moments))
         }
-        PreparationSource::Learned { transform, scale } => {
-            // A transform describes the measurements themselves, so the class weights have no say in it.
-            let mut raw = after(&Preparation::default(), &Weighting::equal(&weighting.classes));
-            let unscaled = Preparation::fit_transform(transform, &mut raw)?;
-            let mut transformed = after(&unscaled, weighting);
-            let preparation = unscaled.fit_scaling(scale, &mut transformed)?;
-            // The moments of the scaled rows follow from those before the scaling, without another pass.
-            let mut moments = transformed.moments()?;
-            preparation.scaling.iter().for_each(|scaling| moments.rescale(scaling));
-            let mut fitted = FittedPreparation { preparation, fences: None, moments };
-            if scale.values() == ScaledValues::TypicallyNearOne {
-                fitted.fence_wild_cells(&after(&fitted.preparation, weighting), &plan.features, monitor)?;
+        PreparationSource::Learned { transform, scale, impute } => {
+            let (mut fitted, constant) = rows.transform_and_scale(transform, scale, monitor)?;
+            let scaled = rows.after(&fitted.preparation, &classes.weighting);
+            let has_gaps = fitted.moments.has_gaps(classes.total_weight);
+            // A transform has drawn the tails in already.
+            let seeks_outliers = transform == Transform::None && monitor.takes_notices();
+            // The medians of complete rows do not enter the fit, so a small sample serves for them.
+            let take_sample = || if has_gaps { scaled.columns_of_all() } else { scaled.few_rows() };
+            let mut sample = (seeks_outliers || impute == Impute::Median).then(take_sample).transpose()?;
+            if let Some(sample) = sample.as_mut().filter(|_| seeks_outliers) {
+                let (moments, scaling) = (&fitted.moments, fitted.preparation.scaling.as_ref());
+                let (features, weighting, class_rows) = (rows.features, &classes.weighting, &classes.rows);
+                let scaled = ScaledRows { sample, moments, scaling, features, weighting, class_rows };
+                outliers::notice(scaled, shards)?.into_iter().for_each(|notice| monitor.notice(notice));
             }
-            fitted
+            if scale.values() == ScaledValues::TypicallyNearOne {
+                fitted.fence_wild_cells(&scaled, rows.features, monitor)?;
+            }
+            fitted.hold_constant(&constant);
+            fitted.preparation.fill = match impute {
+                Impute::Median => sample.as_mut().map(|sample| medians(sample, &fitted.moments)),
+                Impute::Mean => Some(fitted.moments.mean.clone()),
+                Impute::None => None,
+            };
+            if let Some(fill) = fitted.preparation.fill.as_ref().filter(|_| has_gaps) {
+                fitted.moments.fill_gaps(fill, classes.total_weight);
+            }
+            Ok(fitted)
         }
-    };
-    if plan.fills_gaps && fitted.preparation.fill.is_none() {
-        fitted.preparation.fill = Some(fitted.moments.mean.clone());
     }
-    Ok(fitted)
+}
+
+struct TrainingRows<'s, 'a, 'rows> {
+    shards: &'s RawShards<'a, 'rows>,
+    features: &'s [String],
+    classes: &'s Classes,
+}
+
+impl<'s, 'a, 'rows> TrainingRows<'s, 'a, 'rows> {
+    fn after(&self, preparation: &Preparation, weighting: &Weighting) -> ShardStatistics<'s, 'a, 'rows> {
+        let rows = self.classes.rows.iter().sum();
+        ShardStatistics::new(self.shards, rows, self.features.len(), preparation.clone(), weighting.clone())
+    }
+
+    /// It also returns the features that are constant but for rounding, which both steps take for constant.
+    fn transform_and_scale(
+        &self,
+        transform: Transform,
+        scale: Scale,
+        monitor: &mut Monitor,
+    ) -> Result<(FittedPreparation, Vec<usize>)> {
+        let (weighting, untouched) = (&self.classes.weighting, Preparation::default());
+        // A transform describes the measurements themselves, so the class weights have no say in it.
+        let equal = Weighting::equal(&weighting.classes);
+        let mut raw = self.after(&untouched, if transform == Transform::None { weighting } else { &equal });
+        // A constant cell of a spectrum does vary once the spectrum is standardised.
+        let constant = if transform.takes_spectra() { Vec::new() } else { constant_but_for_rounding(&mut raw)? };
+        let strangers = if transform.takes_spectra() { outside_spectrum(self.features) } else { Vec::new() };
+        if !constant.is_empty() {
+            let features = constant.iter().map(|&j| self.features[j].clone()).collect();
+            monitor.notice(Notice::ConstantButForRounding { features });
+        }
+        if !strangers.is_empty() {
+            monitor.notice(Notice::OutsideSpectrum { features: strangers, transform });
+        }
+
+        raw.take_as_constant(&constant);
+        let unscaled = Preparation::fit_transform(transform, &mut raw)?;
+        let mut transformed = if transform == Transform::None { raw } else { self.after(&unscaled, weighting) };
+        transformed.take_as_constant(&constant);
+        let preparation = unscaled.fit_scaling(scale, &mut transformed)?;
+        // The moments of the scaled rows follow from those before the scaling, without another pass.
+        let mut moments = transformed.moments()?;
+        preparation.scaling.iter().for_each(|scaling| moments.rescale(scaling));
+        Ok((FittedPreparation::unfenced(preparation, moments), constant))
+    }
 }
 
 impl FittedPreparation {
+    fn unfenced(preparation: Preparation, moments: Moments) -> Self {
+        Self { preparation, fences: None, ranges: Ranges::of(&moments), moments }
+    }
+
     fn fence_wild_cells(&mut self, scaled: &ShardStatistics, features: &[String], monitor: &mut Monitor) -> Result<()> {
         let fences = Fences::around(scaled.columns_of_each_class()?, &self.moments);
         let with_wild_cells: Vec<String> =
@@ -74,5 +139,13 @@ impl FittedPreparation {
             self.fences = Some(fences);
         }
         Ok(())
+    }
+
+    /// Fences each of these features in on one value, so that no later step of the fit can see its rounding errors.
+    fn hold_constant(&mut self, features: &[usize]) {
+        self.moments.make_constant(features);
+        for &j in features {
+            self.fences.get_or_insert_with(|| Fences::open(self.moments.mean.len())).pin(j, self.moments.mean[j]);
+        }
     }
 }

@@ -132,7 +132,10 @@ impl Merge for SmallestPositive {
 pub(super) struct ShardStatistics<'s, 'a, 'rows> {
     shards: &'s RawShards<'a, 'rows>,
     stage: Stage,
+    rows: usize,
     row_step: usize,
+    /// These features are reported as constant, whatever their cells are.
+    constant: Vec<usize>,
     /// They are kept, since both a scaling and the summary may ask for them.
     moments: Option<Moments>,
 }
@@ -146,7 +149,29 @@ impl<'s, 'a, 'rows> ShardStatistics<'s, 'a, 'rows> {
         weighting: Weighting,
     ) -> Self {
         let row_step = ColumnSample::row_step(rows, features);
-        Self { shards, stage: Stage { preparation, weighting }, row_step, moments: None }
+        Self { shards, stage: Stage { preparation, weighting }, rows, row_step, constant: Vec::new(), moments: None }
+    }
+
+    /// From now on, the steps that learn from these statistics see these features as constant.
+    pub fn take_as_constant(&mut self, features: &[usize]) {
+        self.constant = features.to_vec();
+    }
+
+    fn sample(&self, row_step: usize) -> Result<ColumnSample> {
+        let mut sample =
+            self.shards.ask(&SampleColumns { stage: self.stage.clone(), row_step, by_class: false })?.remove(0);
+        sample.make_constant(&self.constant);
+        Ok(sample)
+    }
+
+    pub fn columns_of_all(&self) -> Result<ColumnSample> {
+        self.sample(self.row_step)
+    }
+
+    /// A sample that costs next to nothing beside a fit, and still places a median within 4 % of a standard deviation.
+    pub fn few_rows(&self) -> Result<ColumnSample> {
+        const MOST_ROWS: usize = 1024;
+        self.sample(self.rows.div_ceil(MOST_ROWS).max(self.row_step))
     }
 
     pub fn columns_of_each_class(&self) -> Result<Vec<ColumnSample>> {
@@ -160,13 +185,13 @@ impl<'s, 'a, 'rows> ShardStatistics<'s, 'a, 'rows> {
 
 impl Statistics for ShardStatistics<'_, '_, '_> {
     fn moments(&mut self) -> Result<Moments> {
-        let moments = self.moments.take().map_or_else(|| self.moments_within(None), Ok)?;
+        let mut moments = self.moments.take().map_or_else(|| self.moments_within(None), Ok)?;
+        moments.make_constant(&self.constant);
         Ok(self.moments.insert(moments).clone())
     }
 
     fn columns(&mut self) -> Result<ColumnSample> {
-        let question = SampleColumns { stage: self.stage.clone(), row_step: self.row_step, by_class: false };
-        Ok(self.shards.ask(&question)?.remove(0))
+        self.columns_of_all()
     }
 
     fn smallest_positive(&mut self) -> Result<Vec<f64>> {

@@ -36,6 +36,14 @@ macro_rules! transforms {
                 })
             }
 
+            /// See [`Step::takes_spectra`].
+            pub(crate) fn takes_spectra(self) -> bool {
+                match self {
+                    $(Self::$step => <$file::$step as Step>::takes_spectra(),)*
+                    Self::None => false,
+                }
+            }
+
             pub(super) fn read(self, keys: &mut KeyReader, features: usize) -> Result<Option<AnyStep>> {
                 Ok(match self {
                     $(Self::$step => Some(AnyStep::$step(Step::read(keys, features)?)),)*

@@ -27,6 +27,10 @@ impl Step for Snv {
         Ok(Self)
     }
 
+    fn takes_spectra() -> bool {
+        true
+    }
+
     fn read(_: &mut KeyReader, _: usize) -> Result<Self> {
         Ok(Self)
     }

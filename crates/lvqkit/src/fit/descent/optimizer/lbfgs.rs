@@ -31,6 +31,8 @@ pub(super) struct Lbfgs {
     gradient: Vec<f64>,
     history: VecDeque<Curvature>,
     has_settled: bool,
+    /// Whether the last line search was held back by a step for which the cost is no number.
+    is_blocked: bool,
 }
 
 struct Trial {
@@ -41,7 +43,17 @@ struct Trial {
 
 impl Lbfgs {
     pub fn new(size: usize) -> Self {
-        Self { current: None, gradient: vec![0.0; size], history: VecDeque::new(), has_settled: false }
+        Self {
+            current: None,
+            gradient: vec![0.0; size],
+            history: VecDeque::new(),
+            has_settled: false,
+            is_blocked: false,
+        }
+    }
+
+    fn ending(&self) -> Outcome {
+        if self.is_blocked { Outcome::Blocked } else { Outcome::Converged }
     }
 
     /// The direction by the two-loop recursion. Without a history it is a step of unit length downhill.
@@ -66,10 +78,11 @@ impl Lbfgs {
 
     /// Tries steps along the direction. It triples one that is too short, and shortens one that is too long
     /// to the minimum of a parabola. It gives `None` if no step lowers the cost enough.
-    fn line_search(&self, objective: &mut dyn Objective, from: &[f64], cost: f64) -> Result<Option<Trial>> {
+    fn line_search(&mut self, objective: &mut dyn Objective, from: &[f64], cost: f64) -> Result<Option<Trial>> {
         let direction = self.direction();
         let slope = dot(&direction, &self.gradient);
         let (mut low, mut high, mut length, mut best) = (0.0, f64::INFINITY, 1.0, None);
+        self.is_blocked = false;
         for _ in (0..MOST_TRIALS).take_while(|_| slope < 0.0) {
             let (mut position, mut gradient) = (from.to_vec(), vec![0.0; from.len()]);
             add_scaled(&mut position, length, &direction);
@@ -85,9 +98,12 @@ impl Lbfgs {
                     break;
                 }
                 (low, length) = (length, 3.0 * length);
-            } else if low > 0.0 {
-                break;
             } else {
+                // A finite cost that is too high clears the blame, unless the step is so short that rounding decides.
+                self.is_blocked = !evaluation.total.is_finite() || (self.is_blocked && length < 1e-6);
+                if low > 0.0 {
+                    break;
+                }
                 let parabola = -slope * length * length / (2.0 * (evaluation.total - cost - slope * length));
                 (high, length) = (length, parabola.max(0.1 * length).min(0.5 * length));
             }
@@ -99,10 +115,11 @@ impl Lbfgs {
 impl Stepper for Lbfgs {
     fn epoch(&mut self, objective: &mut dyn Objective, position: &mut [f64], _: usize) -> Result<Outcome> {
         let current = self.current.map_or_else(|| objective.evaluate(position, None, &mut self.gradient), Ok)?;
-        if self.has_settled
-            || self.gradient.iter().all(|slope| slope.abs() <= SLOPE_TOLERANCE * current.total.abs().min(1.0))
-        {
+        if self.gradient.iter().all(|slope| slope.abs() <= SLOPE_TOLERANCE * current.total.abs().min(1.0)) {
             return Ok(Outcome::Converged);
+        }
+        if self.has_settled {
+            return Ok(self.ending());
         }
         let mut found = self.line_search(objective, position, current.total)?;
         if found.is_none() && !self.history.is_empty() {
@@ -110,7 +127,7 @@ impl Stepper for Lbfgs {
             self.history.clear();
             found = self.line_search(objective, position, current.total)?;
         }
-        let Some(Trial { position: mut step, gradient, evaluation }) = found else { return Ok(Outcome::Converged) };
+        let Some(Trial { position: mut step, gradient, evaluation }) = found else { return Ok(self.ending()) };
 
         // The old gradient's memory is reused for the change of the gradient, and the trial's for the step.
         let mut change = std::mem::replace(&mut self.gradient, gradient);

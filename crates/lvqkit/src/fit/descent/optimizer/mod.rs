@@ -37,6 +37,8 @@ pub(super) enum Outcome {
     Moved(Option<Score>),
     /// No step lowers the cost any more; the position is unchanged.
     Converged,
+    /// The same, but only because the cost is no number a little further downhill.
+    Blocked,
 }
 
 pub(super) trait Stepper {
