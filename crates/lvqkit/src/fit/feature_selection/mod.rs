@@ -1,8 +1,9 @@
-//! Keeping the most relevant features, and fitting again.
+//! Keeping a few features, and fitting again.
 
-use std::collections::HashMap;
-
-use ndarray::Axis;
+mod directions;
+mod panel;
+mod regression;
+mod sample;
 
 use super::pipeline::fit_in_memory;
 use super::plan::{Lvq, RowSupply};
@@ -11,25 +12,7 @@ use crate::model::{Fingerprint, Model};
 use crate::monitor::Monitor;
 use crate::parameters::Sizes;
 use crate::prepare::{Preparation, Scaling};
-use crate::support::error::{Error, Result};
-
-/// The features of the most relevant columns, in their order. The features of a text column count as one.
-fn most_relevant(model: &Model, count: usize) -> Result<Vec<usize>> {
-    let text_columns: HashMap<String, &String> = model.columns.indicator_features().collect();
-    let text_column = |feature: usize| text_columns.get(&model.features[feature]);
-    let features: Vec<usize> = (0..model.features.len()).collect();
-    let mut columns: Vec<&[usize]> =
-        features.chunk_by(|&a, &b| text_column(a).is_some() && text_column(a) == text_column(b)).collect();
-    if count > columns.len() {
-        return Err(Error::setting(format!("`select` is {count}, but there are only {} features", columns.len())));
-    }
-    let relevances = model.relevances().mean_axis(Axis(0)).unwrap_or_default();
-    let relevance = |column: &[usize]| column.iter().map(|&feature| relevances[feature]).sum::<f64>();
-    columns.sort_by(|a, b| relevance(b).total_cmp(&relevance(a)));
-    let mut kept = columns[..count].concat();
-    kept.sort_unstable();
-    Ok(kept)
-}
+use crate::support::error::Result;
 
 /// Replaces the kept cells by their values after the model's transform of the whole row.
 fn transform_whole_rows(model: &Model, data: &Dataset, kept: &[usize], narrow: &mut Subset) -> Result<()> {
@@ -44,7 +27,7 @@ fn transform_whole_rows(model: &Model, data: &Dataset, kept: &[usize], narrow: &
 
 pub(super) fn fit_selected(given: &Lvq, count: usize, data: &Dataset, monitor: &mut Monitor) -> Result<Model> {
     let whole = fit_in_memory(&given.without_selection(), RowSupply::InMemory, data, monitor)?;
-    let kept = most_relevant(&whole, count)?;
+    let kept = panel::choose(given, &whole, data, count)?;
     let rows: Vec<usize> = (0..data.labels.len()).collect();
     let mut narrow = data.subset(&rows, Some(&kept));
     // A transform such as `snv` reads the features that are dropped too, so the model must keep taking them all.
