@@ -210,6 +210,13 @@ def test_a_flat_spectrum_gets_no_class_and_is_not_trained_on(lvq):
     assert list(exported(model, both)[0]) == expected
 
 
+def test_a_selection_under_snv_still_flags_a_far_row():
+    x, y = spectra()
+    model = lvqkit.GRLVQ(preprocess="snv", select=2, max_iter=5).fit(x, y)
+    assert len(keys(model)["ranges"]["low"]) == 20 and said(model.predict, x) == ""
+    assert 'column "1030" is 1e20' in said(model.predict, x.assign(**{"1030": 1e20}))
+
+
 def test_snv_names_a_column_that_is_no_part_of_the_spectrum():
     x, y = spectra()
     fit = lvqkit.GMLVQ(preprocess="snv", max_iter=0).fit

@@ -50,12 +50,7 @@ impl Lvq {
     /// Fits with the settings as they are, and selects features if they ask for that.
     pub(crate) fn fit_untuned(&self, data: &Dataset, monitor: &mut Monitor) -> Result<Model> {
         match self.features_to_select() {
-            Some(count) => self.check().and_then(|()| feature_selection::fit_selected(self, count, data, monitor)).map(
-                |mut model| {
-                    model.ranges.take_if(|ranges| ranges.low.len() != model.features.len());
-                    model
-                },
-            ),
+            Some(count) => self.check().and_then(|()| feature_selection::fit_selected(self, count, data, monitor)),
             None => pipeline::fit_in_memory(self, RowSupply::InMemory, data, monitor),
         }
     }

@@ -78,5 +78,5 @@ fn widened(mut narrow: Model, whole: Model, kept: &[usize]) -> Model {
         transform: whole.preparation.transform,
     };
     let network = narrow.network.resized(Sizes { features: n, ..narrow.network.sizes().clone() });
-    Model { network, preparation, features: whole.features, columns: whole.columns, ..narrow }
+    Model { network, preparation, ranges: whole.ranges, features: whole.features, columns: whole.columns, ..narrow }
 }
