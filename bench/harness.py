@@ -23,6 +23,8 @@ FASHION = Path("/usr/share/datasets/fashion-mnist")
 WORKLOADS = baseline.WORKLOADS | {"fashion": baseline.Workload(None, "gmlvq", 10, 32)}
 # The accuracy that a fit must reach: somewhat below what these models can do, so that the peers have a chance.
 TARGETS = {"small": 0.973, "medium": 0.90, "wide": 0.80, "local": 0.89, "fashion": 0.85}
+# With this a timed fit is one fit, without those of the inner folds that check its probabilities.
+ONE_FIT = ["--temperature-from", "training"]
 # A child inherits its parent's peak memory until it starts, so a small go-between measures it.
 MEASURE = """import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)

@@ -23,7 +23,7 @@ def rows(model: Path) -> Rows:
                 *(f"{100 * found[key]:.1f}" for key in ("accuracy", "balanced_accuracy")),
                 f"{found['log_loss']:.3f}",
                 fit["seconds"],
-                ", ".join(f"{name} {value}" for name, value in (fit["tuned"] or {}).items()),
+                ", ".join(f"{name} {value}" for name, value in (fit["tuned"] or {}).items() if value is not None),
             ]
 
 

@@ -11,11 +11,13 @@ import publications
 import ratios
 import reading
 import speed
+import tenfold
 import trust
 
 BENCHMARKS = {
     "peers": speed.peers,
     "growth": speed.growth,
+    "tenfold": tenfold.tenfold,
     "small": speed.small,
     "gradients": ratios.gradients,
     "ensemble": ratios.stability,
@@ -26,7 +28,10 @@ BENCHMARKS = {
     "trust": trust.trust,
     "publications": publications.publications,
 }
-GROUPS = {"speed": ["peers", "growth", "small", "gradients", "ensemble", "reading"], "accuracy": ["suite", "large"]}
+GROUPS = {
+    "speed": ["peers", "growth", "tenfold", "small", "gradients", "ensemble", "reading"],
+    "accuracy": ["suite", "large"],
+}
 
 if __name__ == "__main__":
     names = [name for word in sys.argv[1:] or BENCHMARKS for name in GROUPS.get(word, [word])]

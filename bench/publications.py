@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from baseline import DATA
-from harness import Rows, is_there, lvq, print_table
+from harness import ONE_FIT, Rows, is_there, lvq, print_table
 
 METHODS = ["manual", "reverse", "symbolic", "forward", "numeric"]
 GOLDEN = Path(__file__).resolve().parents[1] / "tests" / "data" / "golden"
@@ -57,7 +57,8 @@ def worked_rows() -> Rows:
 
 def iris_rows() -> Rows:
     for method in METHODS:
-        fits = [lvq("train", "builtin:iris", *IRIS_RECIPE.split(), "--gradient", method, "--epochs", n) for n in IRIS]
+        flags = [*IRIS_RECIPE.split(), *ONE_FIT, "--gradient", method]
+        fits = [lvq("train", "builtin:iris", *flags, "--epochs", n) for n in IRIS]
         right = " / ".join(str(round(150 * fit["accuracy"])) for fit in fits)
         yield [method, right, f"{150 * fits[-1]['cost']:.9f}", fits[-1]["seconds"]]
     for place, method in enumerate(("by hand", "autograd"), 1):
@@ -99,7 +100,7 @@ def optimizer_rows() -> Rows:
     for name in ("iris", "wine", "wdbc", "digits", "segmentation_train", "satellite_train", "pendigits_train"):
         table, row = DATA / f"{name}.csv", []
         for optimizer in OPTIMIZERS:
-            flags = ["--optimizer", optimizer, "--prototypes", 2]
+            flags = ["--optimizer", optimizer, "--prototypes", 2, *ONE_FIT]
             accuracy = lvq("validate", table, *flags, "--repeats", 1 if table.stat().st_size > 1e5 else 4)["accuracy"]
             fit = lvq("train", table, *flags)
             row.append([100 * accuracy["mean"], fit["cost"], fit["seconds"]])

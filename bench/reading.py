@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from harness import RELEASE, lvq, peak_megabytes, print_table, timer
+from harness import ONE_FIT, RELEASE, lvq, peak_megabytes, print_table, timer
 
 
 def seconds_and_megabytes(*arguments: object) -> tuple[float, float]:
@@ -36,7 +36,7 @@ def reading(folder: Path) -> None:
             frame["class"] = rng.choice(["a", "b", "c"], count)
             frame.to_csv(path, index=False)
             if not model.exists():
-                lvq("train", path, "--epochs", 0, "-o", model)
+                lvq("train", path, "--epochs", 0, *ONE_FIT, "-o", model)
             pandas = min(pandas_seconds(path) for _ in range(3))
             with timer(model, path) as ask:
                 library = ask("read", "f64")

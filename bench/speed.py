@@ -11,7 +11,20 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from baseline import DATA, shortest
-from harness import PRECISIONS, WORKLOADS, Case, Rows, cases, is_there, lvq, peak_megabytes, print_table, shown, timer
+from harness import (
+    ONE_FIT,
+    PRECISIONS,
+    WORKLOADS,
+    Case,
+    Rows,
+    cases,
+    is_there,
+    lvq,
+    peak_megabytes,
+    print_table,
+    shown,
+    timer,
+)
 from workers import work
 
 CAP = 20.0
@@ -117,7 +130,8 @@ def peers(folder: Path) -> None:
 
 
 def growth(folder: Path) -> None:
-    def fit(name: str, path: Path, cells: int, *flags: object) -> list[Any]:
+    def fit(name: str, path: Path, cells: int, *given: object) -> list[Any]:
+        flags = [*given, *ONE_FIT]
         start, whole = (
             min(lvq("train", path, *flags, "--epochs", epochs)["seconds"] for _ in range(2)) for epochs in (0, 150)
         )

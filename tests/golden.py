@@ -19,6 +19,17 @@ FOLDER = Path(__file__).parent / "data" / "golden"
 mpmath.mp.dps = 80
 # The differences are then wrong by about 1e-50, both from the length of the step and from rounding.
 STEP = mpmath.mpf(10) ** -27
+LEARNED = [
+    "prototypes",
+    "relevances",
+    "diagonals",
+    "omega",
+    "warp_slopes",
+    "bias",
+    "biases",
+    "sharpness",
+    "temperature",
+]
 Model = dict[str, Any]
 
 
@@ -69,9 +80,21 @@ def evaluate(formula: str, **names: Any) -> Any:
     return eval(formula.replace("^", "**"), {"__builtins__": {}}, FUNCTIONS | names)
 
 
+def warped(model: Model, values: Any) -> Any:
+    """Each value's distance from the first knot, where every stretch between two knots counts by its slope."""
+    if "warp_knots" not in model:
+        return values
+    knots, slopes = exact(model["warp_knots"]), model["warp_slopes"]
+    inner = (slopes[at] * np.clip(values, knots[at - 1], knots[at]) for at in range(1, len(knots)))
+    return slopes[0] * np.minimum(values, knots[0]) + sum(inner) + slopes[-1] * np.maximum(values, knots[-1])
+
+
 def distance(model: Model, x: Any, k: int) -> Any:
     """From the row to prototype k."""
     w = model["prototypes"][k]
+    if model["model"] == "rmlvq":
+        difference = warped(model, x) - warped(model, w)
+        return np.sum((model["diagonals"][k] * difference) ** 2) + np.sum((model["omega"][0] @ difference) ** 2)
 
     def metric(key: str) -> Any:
         metrics = model[key]
@@ -93,6 +116,10 @@ def distance(model: Model, x: Any, k: int) -> Any:
 def row_cost(model: Model, x: Any, label: str) -> Any:
     distances = np.array([distance(model, x, k) for k in range(len(model["prototypes"]))])
     is_own = np.array(model["prototype_classes"]) == label
+    if model.get("cost") == "student":
+        tail, sharpness = mpmath.mpf(model["tail"]), model["sharpness"][()]
+        shares = FUNCTIONS["exp"](model["biases"]) * (1 + distances / tail) ** (-sharpness * (tail + 1))
+        return -mpmath.log(shares[is_own].sum() / shares.sum())
     if model.get("cost") == "likelihood":
         shares = FUNCTIONS["exp"](-distances / model["temperature"][()])
         return -mpmath.log(shares[is_own].sum() / shares.sum())
@@ -107,7 +134,7 @@ def expected(folder: Path) -> dict[str, Any]:
     model = json.loads((folder / "model.json").read_text())
     with open(folder / "data.csv", newline="") as file:
         rows = [(exact(row[:-1]), row[-1]) for row in list(csv.reader(file))[1:]]
-    learned = [key for key in ("prototypes", "relevances", "omega", "bias", "temperature") if key in model]
+    learned = [key for key in LEARNED if key in model]
     model |= {key: exact(model[key]) for key in learned}
     model["params"] = {name: exact(value) for name, value in model.get("params", {}).items()}
 
@@ -138,7 +165,14 @@ def new_cases() -> dict[str, Model]:
     layer = {"model": "mln", "prototypes": (5, 3), "omega": (1, 3, 5), "bias": (3,), "projection_activation": "tanh"}
     tangent = "sum((x - w - orth(B) @ (transpose(orth(B)) @ (x - w)))^2)"
     every_function = "max(abs(x - w)) + log(2 + sin(q) * cos(dot(x, w) / n)) + mean(relu(x - w) + min(x, w)^2)"
+    regularised = {"version": 2, "model": "rmlvq", "cost": "student", "tail": 2.5, "biases": (5,), "sharpness": 1.3}
+    regularised |= {"diagonals": (5, 5), "omega": (1, 2, 5), "fill": (5,)}
+    # The last feature has one knot twice, and so an empty segment.
+    knots = [[-0.8, -0.5, -1.1, -0.2, 0.1], [0.1, 0.0, -0.3, 0.4, 0.1], [0.7, 0.9, 0.2, 1.0, 0.6]]
+    slopes = [[0.5 + (3 * segment + 2 * j) % 7 / 5 for j in range(5)] for segment in range(4)]
     return {
+        "rmlvq": regularised,
+        "rmlvq-warped": regularised | {"warp_knots": knots, "warp_slopes": slopes},
         "likelihood-glvq": likelihood | {"model": "glvq"},
         "likelihood-grlvq": likelihood | {"model": "grlvq", "relevances": [[0.1, 0.3, 0.05, 0.4, 0.15]]},
         "likelihood-gmlvq": likelihood | {"model": "gmlvq", "omega": (1, 2, 5)},

@@ -122,6 +122,8 @@ JSON_COMMANDS = [
     "evaluate c.json t.csv --specificity 0.9",
     "show m.json",
     "show formula.json",
+    "train t.csv --preset warped --epochs 3 -o warped.json",
+    "show warped.json",
     "data t.csv",
     "validate t.csv --epochs 3 --select 3 --permutations 1 --specificity 0.9",
     "report m.json t.csv -o page.html",

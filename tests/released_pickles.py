@@ -21,6 +21,7 @@ def fitted():
     return {kind._kind: kind(max_iter=12).fit(x, y) for kind in ESTIMATORS} | {
         "formula": lvqkit.GLVQ(distance="sum(a^2 * abs(x - w))", params="a[n]=1", max_iter=12).fit(x, y),
         "selected": lvqkit.GMLVQ(select=3, tune=True, preprocess="asinh", max_iter=12).fit(x, y),
+        "warped": lvqkit.RMLVQ(preset="warped", max_iter=12).fit(x, y),
         "numbered-classes": lvqkit.GMLVQ(max_iter=12).fit(x, 10 - y.factorize()[0]),
         "stream": lvqkit.GMLVQ().partial_fit(x[::2], y[::2]),
     }

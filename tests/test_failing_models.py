@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import lvqkit
-from conftest import ROOT
+from conftest import ESTIMATORS, ROOT
 
 SCALES = ["zscore", "minmax", "pareto", "robust", "none"]
 GASTRIC = ROOT.parent / "shared" / "suite" / "tables" / "gastric_nmr.csv"
@@ -234,3 +234,68 @@ def test_a_fit_that_stops_at_the_edge_of_a_formula_has_not_converged(lvq):
     assert "edge of the formula's domain" in done.stdout and "abs(w)" in done.stderr
     assert keys(lvqkit.load("m.json"))["training"]["stop"] == "domain-edge"
     assert lvq.json(*train, "sum((x - w)^2) + 1e-9 * sum(abs(w)^1.5)")["stop"] != "domain-edge"
+
+
+def faint_band(rows, seed, centre):
+    """Smooth baselines of size 1 and noise of 0.002, with a band of height 0.02 in one class."""
+    rng, t, y = np.random.default_rng(seed), np.linspace(0, 1, 100), np.arange(rows) % 2
+    x = rng.normal(size=(rows, 6)) @ np.cos(np.outer(np.arange(6), np.pi * t)) + rng.normal(0, 0.002, (rows, 100))
+    return pd.DataFrame(5 + x + 0.02 * np.outer(y, np.exp(-(((t - centre / 99) / 0.02) ** 2)))).add_prefix("nm"), y
+
+
+@pytest.mark.parametrize(("seed", "centre"), [(0, 60), (1, 25)])
+@pytest.mark.parametrize("flags", ["", "--model rmlvq", "--model gmlvq --tune"])
+def test_a_faint_band_under_large_baselines_is_found(lvq, flags, seed, centre):
+    x, y = faint_band(400, seed, centre)
+    x.assign(label=y)[:150].to_csv("t.csv", index=False)
+    lvq.run("train", "t.csv", *flags.split(), "-o", "m.json")
+    model = lvqkit.load("m.json")
+    assert model.score(x[150:], y[150:]) > 0.97
+    assert abs(model.relevances_.argmax() - centre) <= 2 and model.relevances_.max() > 0.05
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        *(kind() for kind in ESTIMATORS),
+        lvqkit.GMLVQ(cost="likelihood", prototypes_per_class=2),
+        lvqkit.GMLVQ(select=5),
+        lvqkit.RMLVQ(select=5),
+        lvqkit.GMLVQ(tune=True, prototypes_per_class=1, max_iter=30),
+        lvqkit.RMLVQ(tune=True),
+    ],
+    ids=repr,
+)
+def test_on_random_labels_the_confidence_is_that_of_chance(model):
+    """New rows are right half of the time. One table can fit its labels by luck, so several are averaged."""
+    confidences = []
+    for seed in range(3):
+        rng = np.random.default_rng(seed)
+        x, y = rng.normal(size=(360, 80)), rng.integers(2, size=60)
+        confidences.append(model.fit(x[:60], y).predict_proba(x[60:]).max(axis=1).mean())
+    assert np.mean(confidences) < 0.58
+
+
+def test_the_training_rows_alone_would_make_a_model_too_sure():
+    rng = np.random.default_rng(0)
+    x, y = rng.normal(size=(360, 80)), rng.integers(2, size=60)
+    quick, honest = (lvqkit.GMLVQ(temperature_from=rows).fit(x[:60], y) for rows in ("training", "unseen"))
+    assert quick.predict_proba(x[60:]).max(axis=1).mean() > 0.7
+    np.testing.assert_array_equal(quick.predict(x), honest.predict(x))
+
+
+@pytest.mark.parametrize("kind", [lvqkit.GMLVQ, lvqkit.RMLVQ])
+def test_near_copies_within_a_group_earn_no_confidence(kind):
+    rng, patients = np.random.default_rng(0), np.arange(240) // 4
+    x, y = rng.normal(size=(60, 60))[patients] + rng.normal(0, 0.05, (240, 60)), patients % 2
+    new = rng.normal(size=(300, 60))
+    by_patient, by_row = (kind().fit(x, y, groups=g).predict_proba(new).max(axis=1).mean() for g in (patients, None))
+    assert by_patient < 0.6 and by_row > 0.75
+
+
+@pytest.mark.parametrize("kind", [lvqkit.GMLVQ, lvqkit.RMLVQ])
+def test_relevances_tell_a_marker_from_noise(kind):
+    x, y = blobs(300, 20, gap=0)
+    x[["m3", "m11"]] += 2 * y[:, None]
+    relevances = pd.Series(kind().fit(x, y).relevances_, x.columns)
+    assert relevances[["m3", "m11"]].min() > 3 * relevances.drop(["m3", "m11"]).max()

@@ -10,7 +10,7 @@ from conftest import ESTIMATORS
 
 MODELS = [
     *(kind(prototypes_per_class=2) for kind in ESTIMATORS),
-    *(lvqkit.GMLVQ(rank=2, preprocess=name) for name in ("log", "snv", "asinh")),
+    *(lvqkit.GMLVQ(rank=2, preprocess=name) for name in ("log", "snv", "asinh", "softlog")),
     lvqkit.LGMLVQ(prototypes_per_class=2, metric_per="class", scale="minmax"),
     lvqkit.GMLVQ(cost="likelihood", prototypes_per_class=2, scale="none"),
     *(lvqkit.GMLVQ(scale=name) for name in ("pareto", "robust")),
@@ -20,6 +20,7 @@ MODELS = [
         lvqkit.LVQMLN(projection_activation=name, response_activation=name, max_iter=10)
         for name in ("tanh", "sigmoid", "relu", "swish")
     ),
+    *(lvqkit.RMLVQ(preset=name) for name in ("spectral", "warped", "detailed", "neighbours")),
     lvqkit.LVQMLN(distance="manhattan"),
     lvqkit.LGMLVQ(impute="none"),
     lvqkit.GLVQ(distance="cosine", impute="mean"),

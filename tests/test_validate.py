@@ -146,7 +146,8 @@ def test_tuning_draws_in_outliers_that_hide_a_feature(lvq):
     labels = np.arange(300) % 2
     x = rng.standard_normal((300, 3)) + np.outer(labels, [4, 0, 0])
     x[::15, 0] *= 1e4
-    tuned = lvq.json("train", save(x, labels), "--tune")
+    assert lvq.json("train", save(x, labels), "--tune")["accuracy"] > 0.93
+    tuned = lvq.json("train", "t.csv", "--tune", "--model", "gmlvq")
     assert tuned["tuned"]["transform"] == "asinh" and tuned["accuracy"] > 0.93
     assert "transform" not in lvq.json("train", "t.csv", "--tune", "--transform", "none")["tuned"]
 
@@ -160,7 +161,8 @@ def test_tuning_takes_what_the_table_needs_and_no_more(lvq, seed):
     rng, labels = np.random.default_rng(seed), np.arange(300) % 2
     x = rng.standard_normal((300, 20))
     x[:, [3, 11]] += 6 * labels[:, None]
-    chosen = lvq.json("train", save(x, labels), "--tune")["tuned"]
+    # A given steepness rules rmlvq out.
+    chosen = lvq.json("train", save(x, labels), "--tune", "--steepness", 8)["tuned"]
     assert (chosen["model"], chosen["prototypes"]) == ("gmlvq", 1)
 
     corners = rng.choice([-4, 4], (400, 2))

@@ -18,6 +18,8 @@ class Entry(Contender):
             max_iter=epochs,
             precision=f"f{8 * problem.x.itemsize}",
             n_jobs=2,
+            # No peer checks its probabilities on unseen rows, which takes further fits.
+            temperature_from="training",
             **shape,
         )
         return lambda: model.fit(problem.x, problem.y).predict

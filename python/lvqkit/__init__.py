@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from ._core import __version__
 
 if TYPE_CHECKING:
-    from ._estimators import GLVQ, GMLVQ, GRLVQ, LGMLVQ, LGRLVQ, LVQ1, LVQ3, LVQ21, LVQMLN, OLVQ1, load
+    from ._estimators import GLVQ, GMLVQ, GRLVQ, LGMLVQ, LGRLVQ, LVQ1, LVQ3, LVQ21, LVQMLN, OLVQ1, RMLVQ, load
     from ._results import Report, trace
 
 __all__ = [
@@ -20,6 +20,7 @@ __all__ = [
     "LVQ21",
     "LVQMLN",
     "OLVQ1",
+    "RMLVQ",
     "Report",
     "__version__",
     "load",

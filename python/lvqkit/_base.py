@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin, TransformerMixin
 from sklearn.utils import check_array, check_random_state
+from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets, unique_labels
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -35,6 +36,7 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
     """A setting that is None has the command's default. `docs/python.md` lists them all."""
 
     _kind: ClassVar[str]
+    _takes_batches: ClassVar[bool] = True
     _is_loaded = False
 
     prototypes_per_class: int | Mapping[Any, int] | None = None
@@ -48,6 +50,7 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
     validation: float | None = None
     patience: int | None = None
     tune: bool = False
+    temperature_from: str | None = None
     precision: str | None = None
     random_state: int | np.random.RandomState | None = 0
     n_jobs: int | None = None
@@ -111,11 +114,14 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
         self.relevances_ = learned["relevances"][per_metric] if len(learned["relevances"]) else None
         self.omega_ = np.array(learned["omega"])[per_metric] if learned["omega"] else None
         self.params_ = dict(learned["params"])
+        self.warps_, self.temperature_ = json.loads(learned["warps"]), learned["temperature"]
         self.support_ = np.isin(np.arange(self.n_features_in_), self._kept)
         training = json.loads(learned["training"]) or {}
         self.history_ = {name: np.array(values) for name, values in training.get("history", {}).items()}
         self.n_iter_, tuned = training.get("epochs", 0), json.loads(learned["tuned"])
-        self.tuned_ = tuned and {OUR_NAMES.get(name, name): value for name, value in tuned.items() if name != "model"}
+        self.tuned_ = tuned and {
+            OUR_NAMES.get(name, name): value for name, value in tuned.items() if name != "model" and value is not None
+        }
         return self
 
     def _training_rows(self, X: ArrayLike, y: ArrayLike, reset: bool = True) -> tuple[Array, Array]:
@@ -162,12 +168,13 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, *, groups: ArrayLike | None = None
     ) -> Self:
-        """NaN marks a missing cell. No inner split, for `validation` or `tune`, parts one of the `groups`."""
+        """NaN marks a missing cell. No inner split of the rows parts one of the `groups`."""
         self._forget()
         x, labels = self._training_rows(X, y)
         classes, data = np.unique(labels), labelled(labels, self._names(), sample_weight, groups)
         return self._adopt(_core.fit(self._settings(classes), x, data), classes)
 
+    @available_if(lambda self: self._takes_batches)
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> Self:

@@ -77,6 +77,21 @@ class LGMLVQ(_WithMatrix):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
+class RMLVQ(Analysable):
+    """Regularised matrix LVQ: prototypes near the means of clusters, and a metric that priors hold back.
+
+    It chooses its `preset` and its temperature by cross-validation inside the training rows.
+    """
+
+    _kind = "rmlvq"
+    _takes_batches = False
+    preset: str | None = None
+    rank: int | None = None
+    select: int | None = None
+    gradient: str | None = None
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
 class LVQMLN(_WithMetric):
     """LVQ as a multilayer network: a perceptron layer, with the prototypes behind it."""
 
@@ -133,7 +148,7 @@ def load(path: str | os.PathLike[str]) -> Analysable:
     except ValueError as error:
         raise ValueError(f"{os.fspath(path)}: {error}") from None
     keys = model.learned()
-    kinds: list[type[Analysable]] = [GLVQ, GRLVQ, LGRLVQ, GMLVQ, LGMLVQ, LVQMLN, LVQ1, OLVQ1, LVQ21, LVQ3]
+    kinds: list[type[Analysable]] = [GLVQ, GRLVQ, LGRLVQ, GMLVQ, LGMLVQ, RMLVQ, LVQMLN, LVQ1, OLVQ1, LVQ21, LVQ3]
     estimator = next(kind for kind in kinds if kind._kind == keys["kind"])()
     estimator.n_features_in_, estimator._passes, estimator._is_loaded = len(keys["features"]), 0, True
     if keys["features"] != estimator._names():

@@ -5,8 +5,8 @@ use std::str::FromStr;
 
 use clap::Args;
 use lvqkit::{
-    BatchSize, Cost, GradientMethod, Impute, Init, LayerActivation, Lvq, MetricPer, Model, ModelKind, Optimizer, Scale,
-    Schedule, Transform,
+    BatchSize, Cost, GradientMethod, Impute, Init, LayerActivation, Lvq, MetricPer, Model, ModelKind, Optimizer,
+    Preset, Scale, Schedule, TemperatureFrom, Transform,
 };
 
 use crate::console::{Failure, Outcome};
@@ -96,10 +96,13 @@ pub struct TrainingFlags {
     /// [default: gmlvq, or glvq with --distance]
     #[arg(long, value_parser = choices!(ModelKind))]
     model: Option<ModelKind>,
-    /// A count for each class, or a=3,b=1 [default: 1]
+    /// The settings of rmlvq [default: the best by inner cross-validation]
+    #[arg(long, value_parser = choices!(Preset))]
+    preset: Option<Preset>,
+    /// A count for each class, or a=3,b=1 [default: 1, or the preset's]
     #[arg(long, value_name = "COUNT", allow_hyphen_values = true)]
     prototypes: Option<String>,
-    /// The rows of the matrix [default: full rank]
+    /// The rows of the matrix [default: full rank, or the preset's]
     #[arg(long, value_name = "R")]
     rank: Option<usize>,
     /// Keeps a matrix from collapsing to rank one [default: 0.01 to 0.05, by the rank]
@@ -108,7 +111,7 @@ pub struct TrainingFlags {
     /// What has its own metric in a local model [default: prototype]
     #[arg(long, value_name = "WHAT", value_parser = choices!(MetricPer))]
     metric_per: Option<MetricPer>,
-    /// [default: margin]
+    /// [default: margin, but student for rmlvq]
     #[arg(long, value_parser = choices!(Cost))]
     cost: Option<Cost>,
     /// sigmoid, identity, swish, softplus, or a formula in mu and b [default: sigmoid]
@@ -142,7 +145,7 @@ pub struct TrainingFlags {
     /// [default: zscore]
     #[arg(long, help_heading = "Training", value_parser = choices!(Scale))]
     scale: Option<Scale>,
-    /// Applied before the scaling; snv standardises each row, for spectra, and asinh draws in outliers
+    /// Applied before the scaling; snv standardises each row, for spectra, and asinh and softlog draw in outliers
     #[arg(long, help_heading = "Training", value_parser = choices!(Transform))]
     transform: Option<Transform>,
     /// What fills a missing cell, for all prototypes alike [default: median, but none under the cosine]
@@ -166,12 +169,15 @@ pub struct TrainingFlags {
     /// The chance that an input is left out of a step
     #[arg(long, help_heading = "Training", value_name = "P")]
     dropout: Option<f64>,
-    /// Choose what is left open among transform, model, prototypes, steepness and penalty, by inner cross-validation
+    /// Choose the model and the settings that are left open, by the log loss in inner folds
     #[arg(long, help_heading = "Training")]
     tune: bool,
-    /// Keep this many of the most relevant features, and fit again
+    /// Keep this many features, those that best stand in for all, and fit again
     #[arg(long, help_heading = "Training", value_name = "K")]
     select: Option<usize>,
+    /// The rows that set how sure the model may be; training is quicker, and too sure [default: unseen]
+    #[arg(long, help_heading = "Training", value_name = "ROWS", value_parser = choices!(TemperatureFrom))]
+    temperature_from: Option<TemperatureFrom>,
     /// [default: manual, or reverse for a formula]
     #[arg(long, help_heading = "Training", value_name = "METHOD", value_parser = choices!(GradientMethod))]
     gradient: Option<GradientMethod>,
@@ -191,8 +197,8 @@ impl TrainingFlags {
         let mut settings = self.steps.apply(
             Lvq::default().tune(self.tune).seed(common.seed).threads(common.threads()).precision(common.precision),
         );
-        set!(settings from self: model rank penalty metric_per cost activation steepness distance projection_activation response_activation
-            window epsilon scale transform impute validation patience dropconnect dropout gradient select);
+        set!(settings from self: model preset rank penalty metric_per cost activation steepness distance projection_activation response_activation
+            window epsilon scale transform impute validation patience dropconnect dropout gradient select temperature_from);
         settings = self.local_param.iter().fold(self.param.iter().fold(settings, Lvq::param), Lvq::local_param);
         settings = match self.prototypes.as_deref().map(|text| (text, text.parse())) {
             None => settings,

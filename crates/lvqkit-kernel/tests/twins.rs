@@ -157,6 +157,22 @@ fn the_exponential_is_within_two_units_of_the_standard_one() {
 }
 
 #[test]
+fn the_logarithm_is_within_three_units_of_the_standard_one() {
+    for step in -70_000..=70_000 {
+        for rate in [0.010_07, 1.3e-5] {
+            let (x, short) = ((f64::from(step) * rate).exp(), (f64::from(step) * rate / 9.0).exp() as f32);
+            assert!((lvqkit_kernel::ln_f64(x) - x.ln()).abs() <= 3.0 * f64::EPSILON * x.ln().abs(), "{x}");
+            assert!(
+                (lvqkit_kernel::ln_f32(short) - short.ln()).abs() <= 3.0 * f32::EPSILON * short.ln().abs(),
+                "{short}"
+            );
+        }
+    }
+    assert_eq!([1.0, f64::INFINITY].map(lvqkit_kernel::ln_f64), [0.0, f64::INFINITY]);
+    assert!(lvqkit_kernel::ln_f64(f64::NAN).is_nan() && lvqkit_kernel::ln_f32(f32::NAN).is_nan());
+}
+
+#[test]
 fn the_instruction_set_in_use_is_the_named_one_or_the_widest() {
     let widest = Isa::available()[0].name().to_owned();
     assert_eq!(Isa::best().name(), std::env::var("LVQKIT_KERNELS").unwrap_or(widest));

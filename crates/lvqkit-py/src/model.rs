@@ -102,6 +102,8 @@ impl Model {
         keys.set_item("omega", model.omega().into_iter().map(|omega| omega.into_pyarray(py)).collect::<Vec<_>>())?;
         let params = model.params().into_iter().map(|(name, values)| (name, values.into_pyarray(py)));
         keys.set_item("params", params.collect::<Vec<_>>())?;
+        keys.set_item("warps", json!(results::warps(model)).to_string())?;
+        keys.set_item("temperature", model.temperature())?;
         keys.set_item("training", json!(model.training()).to_string())?;
         keys.set_item("tuned", json!(model.tuning().map(results::tuning)).to_string())?;
         Ok(keys)

@@ -47,7 +47,7 @@ pub fn fit_settings(entries: &Bound<PyDict>) -> PyResult<Lvq> {
         let is = |word: &str| value.extract::<String>().is_ok_and(|text| text == word);
         set! { lvq, name, value;
             rank penalty steepness learning_rate momentum window epsilon validation patience dropconnect dropout tune select;
-            model metric_per cost projection_activation response_activation gradient optimizer schedule scale impute precision;
+            model preset temperature_from metric_per cost projection_activation response_activation gradient optimizer schedule scale impute precision;
             "max_iter" => lvq.epochs(value.extract()?),
             "random_state" => lvq.seed(value.extract()?),
             "n_jobs" => lvq.threads(value.extract()?),

@@ -2,7 +2,8 @@
 
 use lvqkit::internal::MethodReport;
 use lvqkit::{
-    Comparison, Contender, Evaluation, Explanation, Fold, Model, PathReport, Spread, StepError, Tuning, Validation,
+    Comparison, Contender, Evaluation, Explanation, Fold, Model, ModelKind, PathReport, Spread, StepError, Tuning,
+    Validation,
 };
 use lvqkit_diff::{Array, Expression, Point, Step, Trace};
 use serde_json::{Map, Value, json};
@@ -26,11 +27,15 @@ pub fn tuning(tuning: &Tuning) -> Value {
     let mut keys = json!({
         "transform": tuning.transform,
         "model": tuning.model,
+        "preset": tuning.preset,
         "prototypes": tuning.prototypes,
         "steepness": tuning.steepness.map(number),
         "penalty": tuning.penalty.map(number),
     });
-    keys.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
+    // Whoever leaves the model open may rely on these keys, so they stay as nulls if rmlvq wins, which needs none of them.
+    let stays =
+        |name: &str| tuning.model == Some(ModelKind::Rmlvq) && ["prototypes", "steepness", "penalty"].contains(&name);
+    keys.as_object_mut().into_iter().for_each(|keys| keys.retain(|name, value| !value.is_null() || stays(name)));
     keys
 }
 
@@ -40,6 +45,12 @@ fn settings(model: &Model) -> Option<Map<String, Value>> {
     let mut keys: Map<_, _> = texts.map(|(name, text)| (name.clone(), number_or_text(text))).collect();
     keys.extend(model.tuning().map(|chosen| ("tuned".to_owned(), tuning(chosen))));
     Some(keys)
+}
+
+/// The knots and slopes of each feature's warp, by the feature's name. It is empty if the model warps nothing.
+pub fn warps(model: &Model) -> Map<String, Value> {
+    let warps = model.warps().into_iter().map(|warp| json!({"knots": warp.knots, "slopes": warp.slopes}));
+    model.features().iter().cloned().zip(warps).collect()
 }
 
 /// What a model has learned, as `lvq show` gives it.
@@ -59,6 +70,8 @@ pub fn model(model: &Model) -> lvqkit::Result<Value> {
         "axes": axes.iter().map(|axes| nested(axes.directions.view().into_dyn())).collect::<Vec<_>>(),
         "distance": model.distance(),
         "params": params.collect::<Map<_, _>>(),
+        "warps": warps(model),
+        "temperature": model.temperature(),
         "transform": model.transform(),
         "settings": settings(model),
         "calibration": model.calibration(),
@@ -83,6 +96,7 @@ pub fn explanation(model: &Model, explanation: &Explanation) -> Value {
         "prediction": classes[explanation.class],
         "winner": contender(explanation.winner),
         "rival": contender(explanation.rival),
+        "head_start": explanation.head_start,
         "contributions": by_name(features, explanation.contributions.clone()),
         "shares": by_name(features, shares(explanation)),
         "radius": explanation.radius.map(|radius| radius.min(f64::MAX)),

@@ -53,12 +53,12 @@ mod grad;
 
 pub use cost::GradientMethod;
 pub use data::{BelowLimit, Columns, Dataset, Rows};
-pub use fit::{BatchSize, Init, Lvq, MetricPer, Optimizer, Schedule};
+pub use fit::{BatchSize, Init, Lvq, MetricPer, Optimizer, Schedule, TemperatureFrom};
 pub use grad::{Comparison, Gradient, PathReport, StepError};
 pub use loss::{Activation, Cost};
-pub use metric::{Axes, LayerActivation};
+pub use metric::{Axes, LayerActivation, Warp};
 pub use model::calibration::{Calibration, TrustScore};
-pub use model::{Assessment, Classifier, History, Model, Stop, Training, Tuning};
+pub use model::{Assessment, Classifier, History, Model, Preset, Stop, Training, Tuning};
 pub use monitor::{Monitor, Progress};
 pub use network::{Disturbance, DisturbanceKind, ModelKind};
 pub use prepare::{Impute, Scale, Transform};
@@ -73,9 +73,9 @@ pub use {lvqkit_diff, ndarray};
 pub mod internal {
     pub use crate::cost::forecast::{Forecast, duration};
     pub use crate::data::{FLAT_ROW, sort_classes};
-    pub use crate::fit::{Cluster, Stream, answer, fit_batch, fit_on_cluster};
+    pub use crate::fit::{Cluster, Stream, answer, fit_batch};
     pub use crate::grad::{GradientProbe, Meter, MethodReport, Timing, evaluate_on_cluster};
-    pub use crate::loss::Pooling;
+    pub use crate::loss::{Pooling, Tails};
     pub use crate::metric::DistanceForm;
     pub use crate::model::calibration::Border;
     pub use crate::model::{Abstention, Parts, Plane, PrototypeUnits, has_local_metrics};
@@ -84,4 +84,5 @@ pub mod internal {
     pub use crate::support::error::listing;
     pub use crate::support::output::WholeFile;
     pub use crate::trust::Review;
+    pub use crate::tune::fit_on_cluster;
 }

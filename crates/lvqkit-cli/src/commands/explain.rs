@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 fn describe(args: &Args, model: &Model, values: &[f64], explanation: &Explanation, confidence: f64) -> String {
-    let Explanation { class, winner, rival, radius, counterfactual, .. } = explanation;
+    let Explanation { class, winner, rival, head_start, radius, counterfactual, .. } = explanation;
     let contender = |&lvqkit::Contender { prototype, distance, .. }: &lvqkit::Contender| {
         format!("prototype {} at distance {}", prototype_name(model, prototype), number(distance))
     };
@@ -40,7 +40,9 @@ fn describe(args: &Args, model: &Model, values: &[f64], explanation: &Explanatio
     let flip = counterfactual
         .as_ref()
         .map(|found| format!("a change of length {} makes it {}", number(found.length), model.classes()[found.class]));
-    let facts = [
+    let favoured = if *head_start > 0.0 { "winner" } else { "rival" };
+    let bias = format!("the {favoured} has a head start of {} in distance", number(head_start.abs()));
+    let mut facts = vec![
         row![
             format!("row {}", args.row),
             format!("{}, with probability {}", model.classes()[*class], percent(confidence))
@@ -50,6 +52,9 @@ fn describe(args: &Args, model: &Model, values: &[f64], explanation: &Explanatio
         row!["radius", certificate],
         row!["flip", flip.unwrap_or("no change was found that alters the class".to_owned())],
     ];
+    if *head_start != 0.0 {
+        facts.insert(3, row!["bias", bias]);
+    }
 
     let (shares, prototypes) = (shares(explanation), model.prototypes());
     let mut order: Vec<usize> = (0..values.len()).collect();

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use lvqkit::Model;
 use lvqkit::internal::PrototypeUnits;
+use lvqkit::{Model, ModelKind};
 
 use crate::console::{self, Outcome, number, percent, row};
 use crate::flags::Common;
@@ -27,6 +27,16 @@ pub fn summary(model: &Model) -> String {
         "{}{rank}: {prototypes} prototypes for {classes} classes, {features} features{transform}{distance}",
         model.kind()
     )
+}
+
+/// What inner cross-validation chose, and how sure the model may be.
+pub fn choices(model: &Model) -> [Option<Vec<String>>; 2] {
+    let setting = model.training().and_then(|training| training.settings.get("temperature_from"));
+    let source = setting.map_or(String::new(), |rows| format!(", from {rows} rows"));
+    [
+        model.tuning().map(|tuning| row!["chosen", tuning]),
+        Some(row!["temperature", format!("{}{source}", number(model.temperature()))]),
+    ]
 }
 
 /// The features with their mean relevance over the metrics, most relevant first.
@@ -72,6 +82,22 @@ fn by_prototype(model: &Model, lines: &[(String, Vec<String>)]) -> String {
     (0..count).step_by(6).map(part).collect::<Vec<_>>().join("\n")
 }
 
+/// Two lines for each of these features: where each segment of its warp begins, and its slope there.
+fn warp_table(model: &Model, features: &[usize]) -> String {
+    let warps = model.warps();
+    if warps.is_empty() {
+        return String::new();
+    }
+    let lines = features.iter().flat_map(|&feature| {
+        let warp = &warps[feature];
+        [
+            row![model.features()[feature], "from", "lowest"; warp.knots.iter().map(|&knot| number(knot))],
+            row!["", "slope"; warp.slopes.iter().map(|slope| format!("{slope:.2}"))],
+        ]
+    });
+    format!("Warps: where the slope is above 1, a step in the feature counts for more\n{}", console::table(2, lines))
+}
+
 fn describe(model: &Model, most: usize, idle: &[usize]) -> Outcome<String> {
     let (prototypes, relevances, units) = (model.prototypes(), model.relevances(), PrototypeUnits::of(model));
     let mut shown: Vec<usize> = if relevances.is_empty() {
@@ -94,11 +120,13 @@ fn describe(model: &Model, most: usize, idle: &[usize]) -> Outcome<String> {
     };
     lines.extend(model.training().map(|training| ("rows won".to_owned(), row![; &training.wins])));
     let mut parts = vec![
-        summary(model) + "\n",
+        format!("{}\n{}", summary(model), console::table(2, choices(model).into_iter().flatten())),
         relevance_bars(model, most),
         format!("Prototypes, {units}\n{}", by_prototype(model, &lines)),
     ];
-    if relevances.nrows() > 1 {
+    if model.kind() == ModelKind::Rmlvq {
+        parts.push(warp_table(model, &shown));
+    } else if relevances.nrows() > 1 {
         let line = |&feature: &usize| {
             (
                 model.features()[feature].clone(),

@@ -176,6 +176,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
             "stop": training.stop,
             "seconds": seconds,
             "tuned": model.tuning().map(lvqkit_report::results::tuning),
+            "temperature": model.temperature(),
             "selected": (!training.selected.is_empty()).then_some(&training.selected),
             "calibration": model.calibration(),
             "history": training.history,
@@ -187,8 +188,11 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
         _ if training.kept_epoch < training.epochs => format!(", keeping epoch {}", training.kept_epoch),
         _ => String::new(),
     };
+    let [chosen, temperature] = show::choices(&model);
     let lines = [
         Some(row!["model", show::summary(&model)]),
+        chosen,
+        temperature,
         Some(row!["epochs", format!("{} in {}{ending}", training.epochs, duration(seconds))]),
         Some(row!["cost", format!("{}  {}", number(training.cost), console::sparkline(&training.history.cost))]),
         Some(row!["accuracy", format!("{} on the {} training rows", percent(training.accuracy), training.rows)]),

@@ -1,7 +1,7 @@
 //! The operators that compute a model's predictions. They follow its [`Parts`], and know no model by name.
 
 use lvqkit::Model;
-use lvqkit::internal::{Border, DistanceForm, FLAT_ROW, Operation, Parts, Pooling, Scaling};
+use lvqkit::internal::{Border, DistanceForm, FLAT_ROW, Operation, Parts, Pooling, Scaling, Tails};
 use ndarray::Array2;
 
 use super::builder::{Builder, INPUT, Value};
@@ -53,6 +53,12 @@ impl Export<'_> {
             Operation::Linear { matrix, bias } => {
                 g.op("Add", &[self.project(x, std::slice::from_ref(matrix)), g.vector(bias)])
             }
+            Operation::Warp { slope, knots, bends } => {
+                let past = |at: usize| g.op("Sub", &[x, g.vector(&knots.row(at).to_vec())]);
+                (0..knots.nrows()).fold(g.op("Mul", &[past(0), g.vector(slope)]), |warped, at| {
+                    g.op("Add", &[warped, g.op("Mul", &[g.op("Relu", &[past(at)]), g.vector(&bends.row(at).to_vec())])])
+                })
+            }
             Operation::Log => g.op("Log", &[x]),
             Operation::Asinh => {
                 // Runtimes have the operator Asinh in f32 only, so this spells it out as sign(x) ln(|x| + √(x² + 1)).
@@ -88,11 +94,15 @@ impl Export<'_> {
         if self.parts.keeps_gaps {
             difference = g.op("Mul", &[difference, self.present]);
         }
+        let weighted =
+            |weights| g.sum(g.op("Mul", &[g.op("Mul", &[difference, difference]), self.for_each_prototype(weights)]));
         let distances = match form {
             DistanceForm::SquaredEuclidean => g.sum_of_squares(difference),
-            DistanceForm::Weighted(weights) => {
-                g.sum(g.op("Mul", &[g.op("Mul", &[difference, difference]), self.for_each_prototype(weights)]))
-            }
+            DistanceForm::Weighted(weights) => weighted(weights),
+            DistanceForm::WeightedAndProjected { weights, matrix } => g.op(
+                "Add",
+                &[weighted(weights), g.sum_of_squares(self.project(difference, std::slice::from_ref(matrix)))],
+            ),
             DistanceForm::Projected(matrices) => g.sum_of_squares(self.project(difference, matrices)),
             DistanceForm::Euclidean => g.op("Sqrt", &[g.sum_of_squares(difference)]),
             DistanceForm::Manhattan => g.sum(g.op("Abs", &[difference])),
@@ -119,6 +129,12 @@ impl Export<'_> {
         self.g.floats(&owners.iter().flat_map(row).collect::<Vec<_>>(), &[owners.len(), classes])
     }
 
+    /// The class of each prototype.
+    fn owners(&self) -> Value {
+        let owners: Vec<i64> = self.model.prototype_classes().iter().map(|&owner| owner as i64).collect();
+        self.g.integers(&owners, &[owners.len()])
+    }
+
     /// True for each row that gets a class, as a column.
     fn is_usable(&self) -> Value {
         let g = self.g;
@@ -138,20 +154,36 @@ impl Export<'_> {
         let (g, classes) = (self.g, self.model.classes());
         let responses =
             self.parts.response.iter().fold(distances, |distances, response| self.apply(response, distances));
-        let scores = g.op("Div", &[responses, g.number(-self.parts.temperature)]);
+        let scores = match &self.parts.tails {
+            Some(Tails { biases, decay, tail }) => {
+                let base = g.op("Add", &[g.op("Div", &[responses, g.number(*tail)]), g.number(1.0)]);
+                g.op("Sub", &[g.vector(biases), g.op("Mul", &[g.op("Log", &[base]), g.number(*decay)])])
+            }
+            None => g.op("Div", &[responses, g.number(-self.parts.temperature)]),
+        };
+        // The scores get one more axis, for the classes, on which each prototype counts only for its own.
+        let within_class = || {
+            let for_each_class = g.op("Unsqueeze", &[scores, g.integers(&[2], &[1])]);
+            g.op("Add", &[for_each_class, self.memberships(0.0, f64::NEG_INFINITY)])
+        };
+        let best_of = |scores| g.op_with("ReduceMax", &[scores], &[("axes", &[1]), ("keepdims", &[0])]);
         let along_rows: [(&str, &[i64]); 2] = [("axis", &[1]), ("keepdims", &[0])];
         let (probabilities, mut class) = match self.parts.pooling {
+            Pooling::Sum if self.parts.softening != 1.0 => {
+                let best = best_of(within_class());
+                let lags = g.op("Sub", &[scores, g.op_with("Gather", &[best, self.owners()], &[("axis", &[1])])]);
+                let sums = g.op("MatMul", &[g.op("Exp", &[lags]), self.memberships(1.0, 0.0)]);
+                let pooled = g.op("Add", &[best, g.op("Log", &[sums])]);
+                let probabilities = g.op("Softmax", &[g.op("Div", &[pooled, g.number(self.parts.softening)])]);
+                (probabilities, g.op_with("ArgMax", &[pooled], &along_rows))
+            }
             Pooling::Sum => {
                 let probabilities = g.op("MatMul", &[g.op("Softmax", &[scores]), self.memberships(1.0, 0.0)]);
                 (probabilities, g.op_with("ArgMax", &[probabilities], &along_rows))
             }
             Pooling::Nearest => {
-                let for_each_class = g.op("Unsqueeze", &[scores, g.integers(&[2], &[1])]);
-                let within_class = g.op("Add", &[for_each_class, self.memberships(0.0, f64::NEG_INFINITY)]);
-                let best = g.op_with("ReduceMax", &[within_class], &[("axes", &[1]), ("keepdims", &[0])]);
-                let owners: Vec<i64> = self.model.prototype_classes().iter().map(|&owner| owner as i64).collect();
                 let nearest = g.op_with("ArgMin", &[distances], &along_rows);
-                (g.op("Softmax", &[best]), g.op("Gather", &[g.integers(&owners, &[owners.len()]), nearest]))
+                (g.op("Softmax", &[best_of(within_class())]), g.op("Gather", &[self.owners(), nearest]))
             }
         };
         let is_usable = self.is_usable();

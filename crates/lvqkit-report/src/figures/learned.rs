@@ -1,7 +1,7 @@
 //! What the model has learned.
 
 use lvqkit::internal::PrototypeUnits;
-use lvqkit::{Model, Result};
+use lvqkit::{Model, ModelKind, Result};
 use ndarray::{Array1, Array2, Axis};
 
 use super::{bar_numbers, numbered, table};
@@ -52,8 +52,13 @@ pub fn relevances(evidence: &Evidence) -> Option<Figure> {
     })
 }
 
-fn averaged(model: &Model) -> &'static str {
-    if model.relevances().nrows() > 1 { " Averaged over the local metrics." } else { "" }
+/// Which matrix a figure shows, if the model's metric is more than one matrix.
+fn which_matrix(model: &Model) -> &'static str {
+    match model.kind() {
+        ModelKind::Rmlvq => " This is the part of the metric that all prototypes share, without their own weights.",
+        _ if model.relevances().nrows() > 1 => " Averaged over the local metrics.",
+        _ => "",
+    }
 }
 
 pub fn relevance_matrix(evidence: &Evidence) -> Option<Figure> {
@@ -72,8 +77,8 @@ pub fn relevance_matrix(evidence: &Evidence) -> Option<Figure> {
         name: "relevance-matrix",
         title: "Relevance matrix".to_owned(),
         caption: format!(
-            "The diagonal holds the relevances, and the other cells show which features act together.{}{}",
-            averaged(model),
+            "The diagonal holds each feature's weight, and the other cells show which features act together.{}{}",
+            which_matrix(model),
             which(names.len(), n)
         ),
         svg: charts::grid(&names, &names, &format!("orange −{0}, white 0, blue +{0}", short(largest)), |i, j| {
@@ -99,7 +104,7 @@ pub fn eigenvalues(evidence: &Evidence) -> Result<Option<Figure>> {
         title: "Eigenvalues".to_owned(),
         caption: format!(
             "The largest of the relevance matrix: how much of the distance each of its axes carries.{}",
-            averaged(evidence.model)
+            which_matrix(evidence.model)
         ),
         svg: charts::bars(&bars[..bars.len().min(12)], "eigenvalue"),
         numbers: bar_numbers(["axis", "eigenvalue", "sd"], &bars).into_iter().map(|row| row[..2].to_vec()).collect(),
@@ -147,9 +152,11 @@ pub fn prototypes(evidence: &Evidence) -> Figure {
             which(shown.len(), entries.len()),
         )
     };
-    let caption = format!(
-        "What the model compares a row with, {units}. Training can push a prototype beyond the rows of its class.{note}"
-    );
+    let place = match model.kind() {
+        ModelKind::Rmlvq => "Each lies at or near the mean of some rows of its class.",
+        _ => "Training can push a prototype beyond the rows of its class.",
+    };
+    let caption = format!("What the model compares a row with, {units}. {place}{note}");
     Figure {
         name: "prototypes",
         title: "Prototypes".to_owned(),

@@ -89,7 +89,7 @@ impl<T> Default for Sums<T> {
 
 impl<T: Float> Derived<T> {
     pub fn new(network: &Network, derivation: Derivation, has_gaps: bool) -> Result<Self> {
-        let all_as_gaps = derivation == Derivation::Reference && !network.has_layer();
+        let all_as_gaps = derivation == Derivation::Reference && !network.metric.needs_filled_gaps();
         let mut evaluators = vec![Evaluator::new(network, derivation, false)?];
         if has_gaps || all_as_gaps {
             evaluators.push(Evaluator::new(network, derivation, true)?);
@@ -248,8 +248,14 @@ impl<T: Float> Method<T> for Derived<T> {
             Some(node) => program.scope(hoisted, frame, batch).get(node),
             None => search.project(block.rows, projected, None),
         };
-        let accuracy = finder.find(search, block, projected)?;
+        let accuracy = finder.find(search, block, projected, request.homes)?;
         add_winner_inputs(search, block, has_gaps, &mut finder.winners, inputs);
+        if search.network.loss.takes_homes() {
+            (0..search.network.slots()).for_each(|slot| inputs[input::stretch(slot)] = vec![T::of(1.0); count]);
+            for (row, home) in request.homes.unwrap_or_default().iter().enumerate() {
+                inputs[input::stretch(home.prototype as usize)][row] = T::of(home.stretch.into());
+            }
+        }
 
         let inputs = all_inputs(block, inputs);
         let batch = Batch { count, inputs: &inputs, indices: &finder.winners.indices };

@@ -78,8 +78,15 @@ impl<T: Float, M: Method<T>> CostFunction for Engine<T, M> {
         threads.for_each_with(workers, 0..tasks, |(gathered, scratch), task| {
             let (mut score, mut sums) = (Score::default(), accumulator.empty_sums(threads.count()));
             let part = first_row(task)..first_row(task + 1);
+            let (mut places, mut homes) = (part.clone(), Vec::new());
             let outcome = samples.for_each_block(request.rows, part, block_rows, gathered, &mut |block| {
                 check_stop(request.stop)?;
+                if let Some(all) = request.homes {
+                    let home_of = |at: usize| all[request.rows.map_or(at, |rows| rows[at] as usize)];
+                    homes.clear();
+                    homes.extend(places.by_ref().take(block.labels.len()).map(home_of));
+                }
+                let request = Request { homes: request.homes.and(Some(&homes)), ..request };
                 score =
                     score + method.add_block(search, block, request, scratch, wants_gradient.then_some(&mut sums))?;
                 Ok(())

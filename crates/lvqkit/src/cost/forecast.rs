@@ -32,7 +32,7 @@ pub(crate) fn seconds_per_pass(
         let began = Instant::now();
         cost.evaluate(
             parameters,
-            Request { rows: Some(&rows), entries: Some(entries), stop: None },
+            Request { rows: Some(&rows), entries: Some(entries), ..Request::default() },
             Some(&mut gradient),
         )
         .map(|_| began.elapsed().as_secs_f64())

@@ -88,6 +88,17 @@ impl std::ops::Add for Score {
     }
 }
 
+/// The prototype that is the mean of a row's own cluster.
+///
+/// A mean of m rows has been drawn towards each of them, and would lie m / (m − 1) times as far away without it.
+/// Counting that longer distance makes a training row look as a new row would.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Home {
+    pub prototype: u32,
+    /// The factor on the squared distance.
+    pub stretch: f32,
+}
+
 /// What is asked of one evaluation. The default asks for everything.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Request<'a> {
@@ -96,6 +107,8 @@ pub(crate) struct Request<'a> {
     /// The entries of the gradient that are wanted. A method that takes one at a time leaves the others at 0.
     pub entries: Option<&'a [usize]>,
     pub stop: Option<&'a AtomicBool>,
+    /// The home of every sample, if the distances to those are to be stretched. A method gets those of its block.
+    pub homes: Option<&'a [Home]>,
 }
 
 /// An error once the caller has set the flag.

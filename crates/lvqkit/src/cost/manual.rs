@@ -49,14 +49,14 @@ impl<T: Float> Method<T> for Manual {
         &self,
         search: &Search<T>,
         block: LabelledBlock<T>,
-        _: Request,
+        request: Request,
         scratch: &mut Scratch<T>,
         mut sums: Option<&mut Sums<T>>,
     ) -> Result<Score> {
         let Scratch { finder, projected, activation_slopes, of_metric, unwanted } = scratch;
         let (network, parameters) = (&search.network, search.parameters());
         let projected = search.project(block.rows, projected, Some(activation_slopes));
-        let accuracy = finder.find(search, block, projected)?;
+        let accuracy = finder.find(search, block, projected, request.homes)?;
 
         let loss_block = LossBlock {
             parameters,
@@ -68,6 +68,9 @@ impl<T: Float> Method<T> for Manual {
         let of_loss = sums.as_mut().map_or(unwanted, |sums| &mut sums.of_loss);
         let of_loss = grown_to(of_loss, network.layout.loss_range().len());
         let cost = network.loss.differentiate(loss_block, &mut finder.winners, of_loss);
+        for (row, home) in request.homes.unwrap_or_default().iter().enumerate() {
+            finder.winners.distances[home.prototype as usize][row] *= T::of(home.stretch.into());
+        }
 
         if let Some(sums) = sums {
             let (indices, coefficients) = (&finder.winners.indices, &finder.winners.distances);

@@ -11,7 +11,7 @@ mod winners;
 use std::sync::Arc;
 
 pub use function::GradientMethod;
-pub(crate) use function::{CostFunction, Derivation, Differentiation, Request, Score, check_stop};
+pub(crate) use function::{CostFunction, Derivation, Differentiation, Home, Request, Score, check_stop};
 
 use crate::network::{Network, Search};
 use crate::prepare::{AnySamples, Samples, with_samples};

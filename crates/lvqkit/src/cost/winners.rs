@@ -2,7 +2,8 @@
 
 use lvqkit_kernel::TileWinners;
 
-use crate::loss::{Contenders, Pooling, Winners};
+use super::function::Home;
+use crate::loss::{Contenders, LossBlock, Pooling, Winners};
 use crate::network::{Search, SearchScratch, Tile};
 use crate::prepare::LabelledBlock;
 use crate::support::error::Result;
@@ -18,7 +19,13 @@ pub(super) struct WinnerFinder<T> {
 
 impl<T: Float> WinnerFinder<T> {
     /// Returns the weight of the rows that get their own class.
-    pub fn find(&mut self, search: &Search<T>, block: LabelledBlock<T>, projected: &[T]) -> Result<f64> {
+    pub fn find(
+        &mut self,
+        search: &Search<T>,
+        block: LabelledBlock<T>,
+        projected: &[T],
+        homes: Option<&[Home]>,
+    ) -> Result<f64> {
         let (network, rows) = (&search.network, block.labels.len());
         let Self { winners, scratch, class_scores } = self;
         winners.indices.resize_with(winners.indices.len().max(network.slots()), Vec::new);
@@ -29,7 +36,7 @@ impl<T: Float> WinnerFinder<T> {
         winners.nearest_right.clear();
 
         let contenders = network.loss.contenders();
-        // Without a learned τ there are no summed scores during training, and the nearest prototype is counted.
+        // Without a learned τ the nearest prototype is counted, unless the loss weighs the rows itself.
         let summing_temperature = match network.loss.pooling() {
             Pooling::Nearest => None,
             Pooling::Sum => network.layout.temperature().map(|at| search.parameters().values[at]),
@@ -68,8 +75,37 @@ impl<T: Float> WinnerFinder<T> {
             }
             Ok(())
         })?;
-        Ok(right_weight)
+        homes
+            .into_iter()
+            .for_each(|homes| stretch_homes(homes, block.labels, &network.sizes().prototype_classes, winners));
+        let (parameters, response, buffer) = (search.parameters(), network.response(), &mut Vec::new());
+        let for_loss = LossBlock { parameters, response, labels: block.labels, weights: block.weights, buffer };
+        Ok(network.loss.weigh(&for_loss, winners).unwrap_or(right_weight))
     }
+}
+
+/// Stretches each row's distance to its home, after which another prototype may be the nearest. Every prototype
+/// must have a slot.
+fn stretch_homes<T: Float>(homes: &[Home], labels: &[u32], classes: &[usize], winners: &mut Winners<T>) {
+    let Winners { distances, nearest, nearest_right, .. } = winners;
+    for (row, home) in homes.iter().enumerate() {
+        distances[home.prototype as usize][row] *= T::of(home.stretch.into());
+    }
+    nearest.fill(T::of(f64::INFINITY));
+    nearest_right.fill(T::of(f64::INFINITY));
+    T::vectorize(
+        #[inline(always)]
+        || {
+            for (distances, &class) in distances.iter().zip(classes) {
+                let so_far = nearest.iter_mut().zip(nearest_right.iter_mut());
+                for ((nearest, nearest_right), (&distance, &label)) in so_far.zip(distances.iter().zip(labels)) {
+                    *nearest = if distance < *nearest { distance } else { *nearest };
+                    let is_nearer = (label == class as u32) & (distance < *nearest_right);
+                    *nearest_right = if is_nearer { distance } else { *nearest_right };
+                }
+            }
+        },
+    );
 }
 
 struct RowOfTile<'a, T> {

@@ -193,6 +193,11 @@ pub(crate) struct Subset {
 }
 
 impl Subset {
+    pub fn with_weights(mut self, weights: Vec<f64>) -> Self {
+        self.without_rows.weights = Some(weights);
+        self
+    }
+
     pub fn dataset(&self) -> Dataset<'_> {
         self.without_rows.with_rows(self.values.view().into())
     }

@@ -4,6 +4,7 @@
 
 use std::sync::Arc;
 
+use super::fetch::FetchRows;
 use super::pipeline::{Table, fit_table};
 use super::plan::{CheckedSettings, Lvq, RowSupply};
 use super::question::Question;
@@ -25,7 +26,7 @@ use crate::support::error::{Error, Result};
 use crate::support::threads::Threads;
 
 /// Fits to the shards of a cluster, whose rows all have these features.
-pub fn fit_on_cluster(
+pub(crate) fn fit_untuned_on_cluster(
     given: &Lvq,
     cluster: Arc<dyn Cluster>,
     features: &[String],
@@ -80,7 +81,7 @@ pub fn answer(rows: Option<&Dataset>, message: &[u8]) -> Result<Vec<u8>> {
     if shard.training.is_empty() {
         return encoded::<()>(Ok(None));
     }
-    reply_to!(header.question, body, shard: Shard; FindDistinctRows, FindMoments, SampleColumns, FindSmallestPositive, LocateOutliers, ScoreModel);
+    reply_to!(header.question, body, shard: Shard; FindDistinctRows, FindMoments, SampleColumns, FindSmallestPositive, LocateOutliers, ScoreModel, FetchRows);
     if let Some(recipe) = &header.recipe {
         let prepared = match shard.prepare(recipe) {
             Ok(prepared) => prepared,

@@ -27,7 +27,11 @@ impl Descended<'_> {
     /// The parameters of the kept epoch. Converting them to the optimizer's numbers and back rounds them,
     /// so a start that training has not improved on is taken from before that conversion.
     fn kept_parameters(&self) -> &[f64] {
-        if self.run.kept.epoch == 0 { &self.start.parameters } else { &self.run.kept.parameters }
+        if self.run.kept.epoch == 0 && !self.plan.descent.flattens {
+            &self.start.parameters
+        } else {
+            &self.run.kept.parameters
+        }
     }
 
     /// The earlier model, if the fit has kept its parameters.
@@ -35,27 +39,36 @@ impl Descended<'_> {
         self.plan.earlier.filter(|_| self.run.kept.epoch == 0)
     }
 
-    fn cost(&self) -> Result<f64> {
-        if self.untrained_model().is_none() {
-            return Ok(self.run.history.cost[self.run.kept.epoch]);
-        }
-        // The history has the cost of the normalised start, and an earlier model need not have been normalised.
-        let network = &self.start.network;
-        let mut cost = self.prepared.training_cost(network, GradientMethod::quickest(network), self.summary.rows)?;
-        Ok(cost.evaluate(&self.start.parameters, Request::default(), None)?.cost)
+    fn is_focused(&self) -> bool {
+        self.plan.descent.focuses && self.run.kept.epoch > 0
     }
 
-    fn temperature(&self) -> Result<f64> {
+    fn cost(&self) -> Result<f64> {
+        // The history's cost is not the model's own if the start had to be normalised, the rows were left out of
+        // their homes, or the matrix was focused afterwards.
+        if self.untrained_model().is_none() && self.start.homes.is_empty() && !self.is_focused() {
+            return Ok(self.run.history.cost[self.run.kept.epoch]);
+        }
+        let network = &self.start.network;
+        let mut cost = self.prepared.training_cost(network, GradientMethod::quickest(network), self.summary.rows)?;
+        Ok(cost.evaluate(self.kept_parameters(), Request::default(), None)?.cost)
+    }
+
+    /// The temperature and the softening, as far as the rows of this fit can tell them.
+    fn temperatures(&self) -> Result<[f64; 2]> {
         let (network, parameters) = (&self.start.network, self.kept_parameters());
-        if let Some(at) = network.layout.temperature() {
-            return Ok(parameters[at]);
+        if let Some(model) = self.untrained_model().filter(|model| model.network == *network) {
+            return Ok([model.temperature, model.softening]);
         }
-        match self.untrained_model().filter(|model| model.network == *network) {
-            Some(model) => Ok(model.temperature),
-            None => {
-                fit_temperature(network, parameters, &self.summary, &self.prepared, TemperatureRows::HeldOutIfEnough)
-            }
+        // Priors make the scores probabilities as they are.
+        if self.start.prior.is_some() {
+            return Ok([1.0, 1.0]);
         }
+        let fitted =
+            fit_temperature(network, parameters, &self.summary, &self.prepared, TemperatureRows::HeldOutIfEnough)?;
+        // On rows that can be separated, a learned τ falls for as long as training lasts. The fitted one does not.
+        let learned = network.layout.temperature().map(|at| parameters[at]);
+        Ok(learned.map_or([fitted, 1.0], |learned| [learned, (fitted / learned).max(1.0)]))
     }
 
     /// The parameters for rows that have not been centred.
@@ -78,7 +91,7 @@ impl Descended<'_> {
 }
 
 pub(super) fn finish(
-    descended: Descended,
+    mut descended: Descended,
     shards: &RawShards,
     columns: &Columns,
     threads: usize,
@@ -87,7 +100,10 @@ pub(super) fn finish(
     if descended.plan.earlier.is_some_and(|earlier| earlier.calibration.is_some()) {
         monitor.notice(Notice::CalibrationNotInherited);
     }
-    let (cost, temperature) = (descended.cost()?, descended.temperature()?);
+    let (cost, [temperature, softening]) = (descended.cost()?, descended.temperatures()?);
+    if descended.is_focused() {
+        descended.run.history.cost[descended.run.kept.epoch] = cost;
+    }
     let parameters = descended.final_parameters();
     let uncentred =
         |snapshot: &Snapshot| Snapshot { epoch: snapshot.epoch, parameters: descended.uncentred(&snapshot.parameters) };
@@ -108,6 +124,7 @@ pub(super) fn finish(
         preparation: summary.recipe.preparation,
         ranges: summary.ranges.map(|ranges| earlier_ranges.map_or(ranges.clone(), |earlier| earlier.joined(&ranges))),
         temperature,
+        softening,
         columns: columns.clone(),
         training: None,
         tuning: None,

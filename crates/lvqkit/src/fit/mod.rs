@@ -1,8 +1,10 @@
 //! Fitting a model. `pipeline.rs` shows the steps: check, summarise, plan, initialise, descend and finish.
 
 mod cluster;
+mod coordinates;
 mod descent;
 mod feature_selection;
+mod fetch;
 mod finish;
 mod init;
 mod pipeline;
@@ -19,13 +21,16 @@ mod temperature;
 
 use std::sync::atomic::AtomicBool;
 
-pub(crate) use cluster::cost_on_cluster;
-pub use cluster::{answer, fit_on_cluster};
-pub use plan::{BatchSize, Init, Lvq, MetricPer, Optimizer, Schedule};
-pub(crate) use plan::{OpenChoices, default_penalty};
+pub use cluster::answer;
+pub(crate) use cluster::{cost_on_cluster, fit_untuned_on_cluster};
+pub(crate) use descent::flattening_of;
+pub(crate) use fetch::FetchedRows;
+pub(crate) use plan::OpenChoices;
+pub use plan::{BatchSize, Init, Lvq, MetricPer, Optimizer, Schedule, TemperatureFrom};
 pub use remote::Cluster;
 pub(crate) use shard::no_usable_row;
 pub use stream::{Stream, fit_batch};
+pub(crate) use temperature::FEWEST_HELD_OUT;
 
 use crate::cost::check_stop;
 use crate::data::Dataset;

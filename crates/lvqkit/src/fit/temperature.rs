@@ -17,7 +17,7 @@ use crate::support::threads::Threads;
 const MOST_DISTANCES: usize = 60_000;
 const FEWEST_ROWS: usize = 500;
 /// Fewer held-out rows than this would give a noisier τ than the training rows do.
-const FEWEST_HELD_OUT: usize = 200;
+pub(crate) const FEWEST_HELD_OUT: usize = 200;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct MeasureExcesses {

@@ -100,7 +100,7 @@ impl<'a, 'rows> Comparison<'a, 'rows> {
         let probe_by = |derivation| GradientProbe::on_samples(model, &samples, Differentiation::Derived(derivation));
         let (size, all_rows) = (model.parameters.len(), samples.len());
         // The budget settles how many entries and rows the reference can cover.
-        let [once, per_row] = model.network.cost_graph(!model.network.has_layer())?.program.operations();
+        let [once, per_row] = model.network.cost_graph(!model.network.metric.needs_filled_gaps())?.program.operations();
         let per_row = per_row.max(200);
         let affordable = |rows: usize| REFERENCE_BUDGET / (2 * (once / 8 + rows * per_row));
         let wanted = size.min(affordable(all_rows.min(200)).max(16));
@@ -124,7 +124,8 @@ impl<'a, 'rows> Comparison<'a, 'rows> {
     }
 
     fn sample(&self, probe: &mut GradientProbe) -> Result<Vec<f64>> {
-        let gradient = probe.evaluate(Request { rows: Some(&self.rows), entries: Some(&self.entries), stop: None })?;
+        let gradient =
+            probe.evaluate(Request { rows: Some(&self.rows), entries: Some(&self.entries), ..Request::default() })?;
         Ok(self.entries.iter().map(|&entry| gradient.values[entry]).collect())
     }
 
@@ -160,7 +161,7 @@ impl<'a, 'rows> Comparison<'a, 'rows> {
 
         // The memory is measured on a new probe, since the other one has its buffers already.
         let first_rows: Vec<u32> = (0..samples.len().min(1024) as u32).collect();
-        let sampled = Request { rows: Some(&first_rows), entries: Some(&self.entries), stop: None };
+        let sampled = Request { rows: Some(&first_rows), entries: Some(&self.entries), ..Request::default() };
         let request = if is_estimate { sampled } else { Request::default() };
         let (mut outcome, began) = (Ok(()), Instant::now());
         let peak_bytes = meter(&mut || outcome = new_probe().and_then(|mut probe| probe.evaluate(request)).map(drop));

@@ -4,7 +4,7 @@ use lvqkit_diff::Formula;
 use lvqkit_diff::graph::{Graph, Node};
 
 use crate::metric::LayerActivation;
-use crate::parameters::{Block, Operands, Parameters};
+use crate::parameters::{Block, Operands, Parameters, Sizes};
 use crate::support::error::Result;
 use crate::support::float::Float;
 use crate::support::keys::{KeyReader, KeyWriter};
@@ -18,7 +18,7 @@ pub(crate) enum Contenders {
     All,
 }
 
-/// How the prototypes of a class make its probability. Each prototype has the score e^(−d/τ).
+/// How the prototypes of a class make its probability. Each prototype has the score e^(−d/τ), unless the loss has [`Tails`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pooling {
     /// The class has the score of its nearest prototype, so the nearest of all decides.
@@ -60,6 +60,42 @@ pub(crate) struct Winners<T> {
     pub nearest: Vec<T>,
     /// Under [`Contenders::All`], each row's distance to the nearest prototype of its class.
     pub nearest_right: Vec<T>,
+    pub mixture: Mixture<T>,
+}
+
+/// What [`Loss::weigh`] has computed, and the hand-written gradient needs again.
+#[derive(Debug, Default)]
+pub(crate) struct Mixture<T> {
+    /// These two have every row's entry for one prototype after another.
+    pub logarithms: Vec<T>,
+    pub terms: Vec<T>,
+    /// The same for one class after another.
+    pub class_sums: Vec<T>,
+    pub per_row: [Vec<T>; 5],
+}
+
+/// Scores with heavy tails: a prototype at the distance d has the score e^bias · (1 + d / tail)^−decay.
+#[derive(Clone, Debug)]
+pub struct Tails {
+    /// One for each prototype.
+    pub biases: Vec<f64>,
+    /// The power at which a score falls.
+    pub decay: f64,
+    /// The distance up to which a score falls as in a normal distribution.
+    pub tail: f64,
+}
+
+impl Tails {
+    /// The logarithm of a prototype's score.
+    pub(crate) fn log_score(&self, prototype: usize, distance: f64) -> f64 {
+        self.biases[prototype] - self.decay * (distance / self.tail).min(f64::MAX).ln_1p()
+    }
+
+    /// The distance at which this prototype would have the same score, if it had the bias of the other.
+    pub(crate) fn with_bias_of(&self, other: usize, prototype: usize, distance: f64) -> f64 {
+        let factor = ((self.biases[other] - self.biases[prototype]) / self.decay).exp();
+        ((self.tail + distance) * factor - self.tail).min(f64::MAX / 2.0)
+    }
 }
 
 /// What a hand-written loss needs to know of a block of rows, beside their contenders.
@@ -92,7 +128,7 @@ pub(crate) trait Loss {
     fn pooling(&self) -> Pooling;
 
     /// Its learned numbers. They start at 1, except that a block named `temperature` starts at the τ that suits the rows.
-    fn blocks(&self) -> Vec<Block>;
+    fn blocks(&self, sizes: &Sizes) -> Vec<Block>;
 
     /// Adds one row's cost to the graph.
     fn node(&self, graph: &mut Graph, operands: &LossOperands) -> Result<Node>;
@@ -112,8 +148,27 @@ pub(crate) trait Loss {
         None
     }
 
+    /// The form of its scores, if they are not e^(−d/τ).
+    fn tails(&self, _: Parameters<f64>) -> Option<Tails> {
+        None
+    }
+
+    /// Whether its fits leave each row out of the prototype that is the row's home, which the graph must then allow for.
+    fn takes_homes(&self) -> bool {
+        false
+    }
+
     fn has_hand_gradient(&self) -> bool {
         false
+    }
+
+    /// Returns the weight of the rows that get their own class, if only the loss can tell which those are.
+    /// It is called for each block before [`differentiate`](Self::differentiate).
+    fn weigh<T: Float>(&self, _: &LossBlock<T>, _: &mut Winners<T>) -> Option<f64>
+    where
+        Self: Sized,
+    {
+        None
     }
 
     /// Returns the block's weighted cost, and replaces each of the winners' distances by the

@@ -5,7 +5,7 @@ use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
 use super::definition::{Contenders, Loss, LossBlock, LossOperands, LossOptions, Pooling, Winners};
-use crate::parameters::{Block, Owner, Parametrisation, TEMPERATURE};
+use crate::parameters::{Block, Owner, Parametrisation, Sizes, TEMPERATURE};
 use crate::support::error::{Result, no_effect};
 use crate::support::float::{Float, grown_to};
 use crate::support::keys::{KeyReader, KeyWriter};
@@ -56,7 +56,7 @@ impl Loss for Likelihood {
         Pooling::Sum
     }
 
-    fn blocks(&self) -> Vec<Block> {
+    fn blocks(&self, _: &Sizes) -> Vec<Block> {
         vec![Block::new(Owner::Loss, TEMPERATURE, Shape::Scalar).parametrised(Parametrisation::Positive)]
     }
 

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::definition::{Contenders, Loss, LossBlock, LossOperands, LossOptions, Pooling, Winners};
 use crate::metric::{LayerActivation, looks_like_a_name};
-use crate::parameters::Block;
+use crate::parameters::{Block, Sizes};
 use crate::support::choice::choice;
 use crate::support::error::{Error, Result, no_effect};
 use crate::support::float::{Float, grown_to, wide_sum};
@@ -171,7 +171,7 @@ impl Loss for Margin {
         Pooling::Nearest
     }
 
-    fn blocks(&self) -> Vec<Block> {
+    fn blocks(&self, _: &Sizes) -> Vec<Block> {
         Vec::new()
     }
 

@@ -5,13 +5,15 @@
 mod definition;
 mod likelihood;
 mod margin;
+mod student;
 
 use serde::{Deserialize, Serialize};
 
-pub use definition::Pooling;
 pub(crate) use definition::{Contenders, Loss, LossBlock, LossOperands, LossOptions, Winners};
+pub use definition::{Pooling, Tails};
 pub use margin::Activation;
 pub(crate) use margin::{Margin, USUAL_STEEPNESS};
+pub(crate) use student::{BIASES, SHARPNESS, Student};
 
 use crate::support::choice::choice;
 use crate::support::error::Result;
@@ -52,6 +54,13 @@ macro_rules! losses {
                 }
             }
 
+            /// See [`Loss::weigh`].
+            pub fn weigh<T: Float>(&self, block: &LossBlock<T>, winners: &mut Winners<T>) -> Option<f64> {
+                match self {
+                    $(Self::$loss(loss) => loss.weigh(block, winners),)*
+                }
+            }
+
             /// See [`Loss::differentiate`].
             pub fn differentiate<T: Float>(
                 &self,
@@ -80,4 +89,5 @@ macro_rules! losses {
 losses! {
     Margin = "margin" in margin: "φ(μ), with μ = (d⁺ − d⁻) / (d⁺ + d⁻).",
     Likelihood = "likelihood" in likelihood: "−ln p of the row's class (robust soft LVQ).",
+    Student = "student" in student: "The same with heavy tails and a bias for each prototype. It belongs to `rmlvq`.",
 }

@@ -48,6 +48,8 @@ pub(crate) enum MatrixRank {
     WithinSubspace,
     /// Its matrix may have any number of rows, and has as many as the subspace has dimensions by default.
     Unlimited,
+    /// Its matrix only adds a few directions to a diagonal, and priors hold both back.
+    Low,
 }
 
 /// What DropConnect and the other disturbances act on.
@@ -87,6 +89,13 @@ pub enum DistanceForm {
     Weighted(Array2<f64>),
     /// ‖M δ‖², with one matrix for all the prototypes or one for each.
     Projected(Vec<Array2<f64>>),
+    /// Σ λ δ² + ‖M δ‖².
+    WeightedAndProjected {
+        /// One row of weights λ for each prototype.
+        weights: Array2<f64>,
+        /// The matrix M, which all the prototypes share.
+        matrix: Array2<f64>,
+    },
     /// ‖δ‖.
     Euclidean,
     /// Σ |δ|.
@@ -124,6 +133,11 @@ pub(crate) trait Metric {
         false
     }
 
+    /// Whether it can measure complete rows only.
+    fn needs_filled_gaps(&self) -> bool {
+        self.properties().has_layer
+    }
+
     /// Whether a matrix lets one feature's difference offset another's. A gap that takes each prototype's own value then misleads.
     fn couples_features(&self) -> bool {
         self.properties().rank != MatrixRank::NoMatrix
@@ -147,9 +161,8 @@ pub(crate) trait Metric {
     {
         let distance = |graph: &mut Graph, operands: &Operands, slots| self.distance_node(graph, operands, slots);
         let complete = search_graph(layout, None, &distance)?;
-        // The inputs of a layer are filled, so its prototypes never meet a gap.
         let gapped = || search_graph(layout, Some(self), &distance);
-        let with_gaps = (!self.properties().has_layer).then(gapped).transpose()?;
+        let with_gaps = (!self.needs_filled_gaps()).then(gapped).transpose()?;
         GraphDistances::new(complete, with_gaps)
     }
 
@@ -179,7 +192,18 @@ pub(crate) trait Metric {
         Ok(None)
     }
 
-    /// What its layer does to a row, for an exporter.
+    /// Rows or prototypes after its warp, if it has one.
+    fn warped(&self, _: Parameters<f64>, rows: &[f64]) -> Vec<f64> {
+        rows.to_vec()
+    }
+
+    /// What each feature adds to the distance from a complete row to a prototype, if a metric that is not quadratic
+    /// can tell that.
+    fn terms(&self, _: Parameters<f64>, _row: &[f64], _prototype: usize) -> Option<Vec<f64>> {
+        None
+    }
+
+    /// What its layer or its warp does to a row, for an exporter.
     fn layer_operations(&self, _: Parameters<f64>) -> Vec<Operation> {
         Vec::new()
     }

@@ -21,12 +21,17 @@ pub(crate) mod input {
 
     /// The rows, with their gaps filled from the prototype in this slot.
     pub const fn filled(slot: usize) -> usize {
-        5 + 2 * slot
+        5 + 3 * slot
     }
 
     /// 1 where the prototype in this slot has the row's class.
     pub const fn is_right(slot: usize) -> usize {
-        6 + 2 * slot
+        6 + 3 * slot
+    }
+
+    /// The factor on the distance to the prototype in this slot, which is 1 unless that is the row's home.
+    pub const fn stretch(slot: usize) -> usize {
+        7 + 3 * slot
     }
 
     /// How many inputs there are for this many slots.

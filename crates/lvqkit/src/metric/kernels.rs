@@ -115,11 +115,13 @@ pub(crate) struct GradientSums<T> {
     pub transposed_weights: Vec<T>,
     /// Anything else that the metric needs.
     pub extra: Vec<T>,
+    /// The sums for the bends of a warp.
+    pub bends: Vec<T>,
 }
 
 impl<T: Float> GradientSums<T> {
-    fn parts(&mut self) -> [&mut Vec<T>; 4] {
-        [&mut self.pulls, &mut self.weights, &mut self.transposed_weights, &mut self.extra]
+    fn parts(&mut self) -> [&mut Vec<T>; 5] {
+        [&mut self.pulls, &mut self.weights, &mut self.transposed_weights, &mut self.extra, &mut self.bends]
     }
 
     /// Adds the other sums to these, and empties them.

@@ -16,6 +16,7 @@ pub mod kernels;
 pub mod layer;
 pub mod matrix;
 mod options;
+pub mod regularised;
 mod squared;
 
 pub use activation::LayerActivation;
@@ -24,6 +25,7 @@ pub use definition::DistanceForm;
 pub(crate) use definition::{Disturbed, MatrixRank, Metric, Properties, StartingRows};
 pub(crate) use distance::{Distance, looks_like_a_name};
 pub(crate) use options::MetricOptions;
+pub use regularised::Warp;
 
 use crate::parameters::Layout;
 use crate::support::error::Result;
@@ -65,4 +67,5 @@ metrics! {
     diagonal::Diagonal,
     matrix::Matrix,
     layer::Layer,
+    regularised::Regularised,
 }

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::activation::LayerActivation;
 use super::distance::Distance;
+use super::regularised::Knots;
 use crate::support::error::Result;
 use crate::support::keys::{KeyReader, KeyWriter, key_error};
 
@@ -16,18 +17,20 @@ pub(crate) struct MetricOptions {
     pub projection_activation: LayerActivation,
     /// It is applied to each distance after the winners have been found, since it keeps their order.
     pub response_activation: LayerActivation,
+    /// They follow from the rows. Without them, the features are not warped.
+    pub warp_knots: Option<Knots>,
 }
 
 impl Default for MetricOptions {
     fn default() -> Self {
         let identity = LayerActivation::Identity;
-        Self { distance: None, projection_activation: identity, response_activation: identity }
+        Self { distance: None, projection_activation: identity, response_activation: identity, warp_knots: None }
     }
 }
 
 impl MetricOptions {
     /// `taken` lists the options that the metric takes.
-    pub fn read(keys: &mut KeyReader, taken: &[&str]) -> Result<Self> {
+    pub fn read(keys: &mut KeyReader, taken: &[&str], features: usize) -> Result<Self> {
         let mut activation = |key: &str| -> Result<LayerActivation> {
             let given = if taken.contains(&key) { keys.optional(key)? } else { None };
             Ok(given.unwrap_or(LayerActivation::Identity))
@@ -38,7 +41,9 @@ impl MetricOptions {
         let distance = text
             .map_or(Ok(None), |text| Distance::parse(&text))
             .map_err(|error| key_error("distance", format_args!("is wrong: {error}")))?;
-        Ok(Self { distance, projection_activation, response_activation })
+        let warp_knots: Option<Knots> = if taken.contains(&"warp_knots") { keys.optional("warp_knots")? } else { None };
+        warp_knots.iter().try_for_each(|knots| knots.check("warp_knots", features))?;
+        Ok(Self { distance, projection_activation, response_activation, warp_knots })
     }
 
     pub fn write(&self, keys: &mut KeyWriter, taken: &[&str]) {
@@ -49,5 +54,6 @@ impl MetricOptions {
         if self.response_activation != LayerActivation::Identity {
             keys.put("response_activation", json!(self.response_activation));
         }
+        keys.put_since(2, "warp_knots", json!(self.warp_knots));
     }
 }

@@ -21,6 +21,7 @@ use crate::support::output::WholeFile;
 const FORMAT: &str = "lvqkit";
 /// The latest version. Each adds optional keys to the one before, so all are read in the same way.
 const VERSION: u64 = 2;
+const SOFTENING: &str = "softening";
 const MAX_BYTES: u64 = 2 << 30;
 
 /// The keys of a file, if it is one of ours and of a version that this release can read.
@@ -75,6 +76,7 @@ impl Model {
         keys.put("features", json!(self.features));
         keys.put("classes", json!(self.classes));
         self.network.write_keys(&mut keys, &self.classes, &self.parameters, self.temperature);
+        keys.put_since(2, SOFTENING, json!((self.softening != 1.0).then_some(self.softening)));
         self.preparation.write_keys(&mut keys, self.network.has_layer());
         keys.put_since(2, "ranges", json!(self.ranges));
         if self.columns != Columns::default() {
@@ -97,7 +99,10 @@ impl Model {
         let classes = read_names(&mut keys, "classes", 2)?;
         let StoredNetwork { network, parameters, temperature } =
             StoredNetwork::read(&mut keys, kind, features.len(), &classes)?;
-        let preparation = Preparation::read_keys(&mut keys, features.len(), network.has_layer())?;
+        let softening = if network.layout.temperature().is_some() { keys.optional(SOFTENING)? } else { None };
+        let softening = softening.unwrap_or(1.0);
+        ensure(softening > 0.0, SOFTENING, "must be above 0")?;
+        let preparation = Preparation::read_keys(&mut keys, features.len(), network.metric.needs_filled_gaps())?;
         let ranges: Option<Ranges> = keys.optional("ranges")?;
         ranges.iter().try_for_each(|ranges| ranges.check("ranges", features.len()))?;
         let columns = read_columns(&mut keys, &features)?;
@@ -117,6 +122,7 @@ impl Model {
             preparation,
             ranges,
             temperature,
+            softening,
             columns,
             tuning: training.as_ref().and_then(Tuning::from_record),
             training,

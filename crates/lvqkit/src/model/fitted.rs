@@ -7,7 +7,8 @@ use super::record::Training;
 use super::tuning::Tuning;
 use crate::data::{Columns, Rows};
 use crate::loss::Cost;
-use crate::metric::Axes;
+use crate::metric::regularised::{Knots, WARP_SLOPES};
+use crate::metric::{Axes, Warp};
 use crate::network::{ModelKind, Network};
 use crate::parameters::Parameters;
 use crate::prepare::{Preparation, Ranges, Transform};
@@ -31,7 +32,10 @@ pub struct Model {
     pub(crate) preparation: Preparation,
     /// Those of the prepared training rows, if the model keeps them.
     pub(crate) ranges: Option<Ranges>,
+    /// It divides the distances, or under [`Tails`](crate::loss::Tails) the logarithms of the classes' scores.
     pub(crate) temperature: f64,
+    /// It divides the logarithms of the classes' scores if the loss has learned τ, and is otherwise 1.
+    pub(crate) softening: f64,
     pub(crate) columns: Columns,
     pub(crate) training: Option<Training>,
     pub(crate) tuning: Option<Tuning>,
@@ -45,6 +49,13 @@ pub struct Model {
 impl Model {
     pub(crate) fn view(&self) -> Parameters<'_, f64> {
         self.network.layout.view(&self.parameters)
+    }
+
+    /// Raises every row's probabilities to this power, and makes them sum to 1 again. That changes no class.
+    pub(crate) fn raise_probabilities(&mut self, power: f64) {
+        // A learned τ is part of the cost, and decides between the sums of several prototypes, so it must stay.
+        let is_learned = self.network.layout.temperature().is_some();
+        *if is_learned { &mut self.softening } else { &mut self.temperature } /= power;
     }
 
     /// The same model for rows that are in its units already.
@@ -165,12 +176,14 @@ impl Model {
     }
 
     /// The relevance of each scaled feature, with one row for each metric: λ, or the diagonal of ΩᵀΩ,
-    /// which for `mln` is divided by its sum. A model that learns no metric has no rows.
+    /// which for `mln` is divided by its sum. That of `rmlvq` is a mean over the prototypes, and sums to 1 too.
+    /// A model that learns no metric has no rows.
     pub fn relevances(&self) -> Array2<f64> {
         matrix(self.network.metric.relevances(self.view()), self.features.len())
     }
 
     /// Each Ω as it was trained, acting on scaled features. The list is empty if the model has no matrix.
+    /// For `rmlvq` it is the part of the metric that all the prototypes share.
     pub fn omega(&self) -> Vec<Array2<f64>> {
         self.network.metric.matrices(self.view())
     }
@@ -178,6 +191,18 @@ impl Model {
     /// The leading directions of each matrix.
     pub fn axes(&self) -> Result<Vec<Axes>> {
         self.omega().iter().map(Axes::of).collect()
+    }
+
+    /// The learned warp of each feature. The list is empty unless the model is an `rmlvq` that warps its features.
+    pub fn warps(&self) -> Vec<Warp> {
+        let of =
+            |knots: &Knots| knots.warps(self.view().metric(WARP_SLOPES), |knots| self.preparation.undo(knots, None));
+        self.network.options.warp_knots.as_ref().map_or(Vec::new(), of)
+    }
+
+    /// The temperature of the probabilities: the higher it is, the more even they are.
+    pub fn temperature(&self) -> f64 {
+        self.temperature * self.softening
     }
 
     /// The parameters of the formulas, by name. A local one has the prototypes as its first axis.

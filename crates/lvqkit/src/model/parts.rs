@@ -7,15 +7,17 @@ use std::fmt;
 use ndarray::Array2;
 
 use super::calibration::{Border, Calibration};
+use super::decision::DecisionRule;
 use super::fitted::Model;
-use crate::loss::Pooling;
+use crate::loss::{Pooling, Tails};
 use crate::metric::DistanceForm;
 use crate::prepare::Operation;
+use crate::support::float::matrix;
 
 /// Everything that a prediction is computed from, in the order in which it is used.
 #[derive(Clone, Debug)]
 pub struct Parts {
-    /// What brings a row into the space of the prototypes: its preparation, and then the layer if there is one.
+    /// What brings a row into the space of the prototypes: its preparation, and then the layer or the warp if there is one.
     pub operations: Vec<Operation>,
     /// Whether a row may still have gaps after that. A gap then adds nothing to x − w, and a cosine leaves it out of both.
     pub keeps_gaps: bool,
@@ -29,6 +31,10 @@ pub struct Parts {
     pub response: Option<Operation>,
     /// The τ of the probabilities.
     pub temperature: f64,
+    /// The form of the prototypes' scores, if they are not e^(−d/τ).
+    pub tails: Option<Tails>,
+    /// It divides the logarithm of each class's summed score.
+    pub softening: f64,
     /// How the prototypes of a class make its probability.
     pub pooling: Pooling,
     /// The border that a calibrated specificity has moved.
@@ -40,15 +46,18 @@ pub struct Parts {
 impl Parts {
     /// Takes a model apart.
     pub fn of(model: &Model) -> Self {
-        let network = &model.network;
+        let (network, rule) = (&model.network, DecisionRule::of(model));
+        let prototypes = network.metric.warped(model.view(), model.view().prototypes());
         Self {
             operations: [model.preparation.operations(), network.metric.layer_operations(model.view())].concat(),
             keeps_gaps: model.preparation.fill.is_none(),
             refuses_flat_rows: model.preparation.transform_choice().takes_spectra(),
-            prototypes: model.stored_prototypes(),
+            prototypes: matrix(prototypes, network.layout.prototype_width()),
             distance: network.metric.distance_form(model.view()),
             response: network.response().operation(),
             temperature: model.temperature,
+            tails: rule.tails,
+            softening: rule.softening,
             pooling: network.loss.pooling(),
             border: model.calibration.as_ref().and_then(|calibration| calibration.border(&model.classes)),
             abstentions: model.calibration.as_ref().map_or(Vec::new(), Abstention::all_of),

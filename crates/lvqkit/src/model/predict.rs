@@ -23,6 +23,7 @@ pub struct Assessment {
     /// The probability of the row's class.
     pub confidences: Vec<f64>,
     /// (d′ − d) / (d′ + d), from the nearest prototypes of the row's class and of any other: 0 on the border, and 1 on a prototype.
+    /// For `rmlvq` they are the two with the highest scores, and the distances allow for their biases.
     pub margins: Vec<f64>,
     /// The distance to the nearest prototype.
     pub distances: Vec<f64>,
@@ -43,14 +44,27 @@ fn decide<T: Float>(model: &Model, rows: Rows, chosen: Option<&[u32]>) -> Result
 }
 
 /// The relative margin of one row of a tile towards this class, and its distance to the nearest prototype.
-fn margin_and_distance<T: Float>(model: &Model, tile: Tile<T>, lane: usize, class: usize) -> [f64; 2] {
+fn margin_and_distance<T: Float>(
+    model: &Model,
+    rule: &DecisionRule,
+    tile: Tile<T>,
+    lane: usize,
+    class: usize,
+) -> [f64; 2] {
     let (mut own, mut rival) = (f64::INFINITY, f64::INFINITY);
     for (column, &owner) in tile.distances.iter().zip(model.prototype_classes()) {
         let nearest = if owner == class { &mut own } else { &mut rival };
         *nearest = nearest.min(column.0[lane].wide());
     }
     // The limit keeps the sum of the two from overflowing.
-    let [near, far] = [own, rival].map(|distance| model.network.response().value(distance.min(f64::MAX / 2.0)));
+    let [mut near, mut far] = [own, rival].map(|distance| model.network.response().value(distance.min(f64::MAX / 2.0)));
+    if let Some(tails) = &rule.tails {
+        // With biases the border lies where the scores are equal, so both are measured under the larger of their biases.
+        let distance = |k: usize| tile.distances[k].0[lane].wide();
+        let pair = [true, false].map(|is_own| rule.strongest(distance, |owner| (owner == class) == is_own));
+        let favoured = pair[usize::from(tails.biases[pair[1]] > tails.biases[pair[0]])];
+        [near, far] = pair.map(|k| tails.with_bias_of(favoured, k, distance(k)));
+    }
     [if near == far { 0.0 } else { (far - near) / (far + near) }, own.min(rival)]
 }
 
@@ -65,7 +79,7 @@ fn assessment_outputs<T: Float>(model: &Model, rows: Rows) -> Result<Vec<f64>> {
         for (lane, (&place, winner)) in places.iter().zip(winners).enumerate() {
             let (probabilities, rest) = out[place * width..][..width].split_at_mut(classes);
             let class = rule.class_by_probabilities(tile, lane, winner as usize, probabilities);
-            let [margin, distance] = margin_and_distance(model, tile, lane, class);
+            let [margin, distance] = margin_and_distance(model, &rule, tile, lane, class);
             rest.copy_from_slice(&[class as f64, margin, distance]);
         }
         Ok(())

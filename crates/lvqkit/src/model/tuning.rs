@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::preset::Preset;
 use super::record::Training;
 use crate::network::ModelKind;
 use crate::prepare::Transform;
@@ -22,6 +23,8 @@ pub struct Tuning {
     pub steepness: Option<f64>,
     /// The weight of the penalty.
     pub penalty: Option<f64>,
+    /// The preset of `rmlvq`, which chooses one also without being asked to tune.
+    pub preset: Option<Preset>,
 }
 
 /// Version 1 of the model file keeps the displayed list under this name among the settings.
@@ -42,6 +45,7 @@ impl Tuning {
                 ("prototypes", value) => tuning.prototypes = Some(value.parse().ok()?),
                 ("steepness", value) => tuning.steepness = Some(value.parse().ok()?),
                 ("penalty", value) => tuning.penalty = Some(value.parse().ok()?),
+                ("preset", value) => tuning.preset = Some(value.parse().ok()?),
                 _ => return None,
             }
         }
@@ -51,10 +55,11 @@ impl Tuning {
 
 impl fmt::Display for Tuning {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let Self { transform, model, prototypes, steepness, penalty } = self;
+        let Self { transform, model, prototypes, steepness, penalty, preset } = self;
         let choices = [
             transform.map(|transform| format!("transform {transform}")),
             model.map(|model| format!("model {model}")),
+            preset.map(|preset| format!("preset {preset}")),
             prototypes.map(|count| format!("prototypes {count}")),
             steepness.map(|steepness| format!("steepness {steepness}")),
             penalty.map(|penalty| format!("penalty {penalty}")),

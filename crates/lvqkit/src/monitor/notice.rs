@@ -31,6 +31,7 @@ pub enum Notice {
     AccuracyFellWithCost,
     CalibrationNotInherited,
     Tuned(Tuning),
+    TemperatureFromTrainingRows { cause: String },
     CalibratedOnTrainingRows { share: f64 },
     GapsFilled { features: Vec<String> },
     GapsUnderMatrix { features: Vec<String> },
@@ -215,6 +216,10 @@ impl Notice {
                 out.write_str("the starting model's calibration does not carry over; calibrate the new model")
             }
             Self::Tuned(tuning) => write!(out, "inner cross-validation chose {tuning}"),
+            Self::TemperatureFromTrainingRows { cause } => write!(
+                out,
+                "the temperature comes from the training rows, so the probabilities may be too sure, because {cause}"
+            ),
             Self::CalibratedOnTrainingRows { share } => write!(
                 out,
                 "about {:.0} % of these rows were trained on, which makes the promises too hopeful; \

@@ -43,7 +43,7 @@ impl From<NetworkParts> for Network {
             spans_features: !has_layer,
             ..Block::new(Owner::Prototypes, "prototypes", Shape::Vector(width))
         };
-        let blocks = [vec![prototypes], metric.blocks(&sizes), formula_blocks, loss.blocks()].concat();
+        let blocks = [vec![prototypes], metric.blocks(&sizes), formula_blocks, loss.blocks(&sizes)].concat();
         Self { kind, options, metric, loss, layout: Layout::new(sizes, blocks, constants) }
     }
 }

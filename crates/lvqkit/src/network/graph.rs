@@ -32,7 +32,11 @@ impl Network {
                 if has_gaps { with_gaps(&mut graph, &*self.metric, &operands, slot) } else { operands.clone() };
             let slots = Slots { prototype: slot, metric: self.slots() + slot };
             let distance = self.metric.distance_node(&mut graph, &operands, slots)?;
-            let distance = graph.gather(distance, slot);
+            let mut distance = graph.gather(distance, slot);
+            if self.loss.takes_homes() {
+                let stretch = graph.input(input::stretch(slot), Shape::Scalar, Stage::Indexed);
+                distance = graph.mul(stretch, distance);
+            }
             responses.push(self.response().node(&mut graph, distance));
         }
         let mut row_input = |position| graph.input(position, Shape::Scalar, Stage::Indexed);

@@ -1,11 +1,13 @@
 //! The members of the LVQ family. A member's name only picks its metric and the way it learns.
 
+use crate::loss::Cost;
 use crate::metric::diagonal::Diagonal;
 use crate::metric::euclidean::Euclidean;
 use crate::metric::formula::Formula;
 use crate::metric::layer::Layer;
 use crate::metric::matrix::Matrix;
-use crate::metric::{AnyMetric, MetricOptions};
+use crate::metric::regularised::Regularised;
+use crate::metric::{AnyMetric, MatrixRank, MetricOptions};
 use crate::support::choice::choice;
 
 choice! {
@@ -31,6 +33,8 @@ choice! {
         Lvq21 = "lvq2.1",
         /// The same, and attracts both if both are right.
         Lvq3 = "lvq3",
+        /// Regularised matrix LVQ: a diagonal and a few directions, held back by priors. It chooses its own settings.
+        Rmlvq = "rmlvq",
     }
 }
 
@@ -50,12 +54,14 @@ pub(crate) struct Member {
     pub is_local: bool,
     /// `None` for a member that learns by the gradient of a cost.
     pub kohonen: Option<KohonenRule>,
+    /// The only cost that it takes, and that no other member takes.
+    pub own_cost: Option<Cost>,
 }
 
 impl ModelKind {
     pub(crate) fn member(self) -> Member {
-        let global = |metric| Member { metric, is_local: false, kohonen: None };
-        let local = |metric| Member { metric, is_local: true, kohonen: None };
+        let global = |metric| Member { metric, is_local: false, kohonen: None, own_cost: None };
+        let local = |metric| Member { is_local: true, ..global(metric) };
         let kohonen = |rule| Member { kohonen: Some(rule), ..global(|_| AnyMetric::Euclidean(Euclidean)) };
         match self {
             Self::Glvq => global(|options| match &options.distance {
@@ -67,11 +73,27 @@ impl ModelKind {
             Self::Gmlvq => global(|_| AnyMetric::Matrix(Matrix)),
             Self::Lgmlvq => local(|_| AnyMetric::Matrix(Matrix)),
             Self::Mln => global(|options| AnyMetric::Layer(Layer::new(options))),
+            Self::Rmlvq => Member {
+                own_cost: Some(Cost::Student),
+                ..global(|options| AnyMetric::Regularised(Regularised::new(options)))
+            },
             Self::Lvq1 => kohonen(KohonenRule::Lvq1),
             Self::Olvq1 => kohonen(KohonenRule::Olvq1),
             Self::Lvq21 => kohonen(KohonenRule::Lvq21),
             Self::Lvq3 => kohonen(KohonenRule::Lvq3),
         }
+    }
+
+    pub(crate) fn takes_cost(self, cost: Cost) -> bool {
+        match self.member().own_cost {
+            Some(own) => cost == own,
+            None => Self::ALL.iter().all(|kind| kind.member().own_cost != Some(cost)),
+        }
+    }
+
+    /// Whether priors hold its parameters back, whose widths a preset gives.
+    pub(crate) fn has_priors(self) -> bool {
+        self.default_metric().properties().rank == MatrixRank::Low
     }
 
     /// Its metric under the default options, which tells what settings it takes.

@@ -55,12 +55,13 @@ impl StoredNetwork {
         let prototype_classes = read_prototype_classes(keys, classes)?;
         let temperature = keys.optional(TEMPERATURE)?.unwrap_or(1.0);
         ensure(temperature > 0.0, TEMPERATURE, "must be above 0")?;
-        let cost = keys.optional("cost")?.unwrap_or(UNNAMED_COST);
+        let cost = keys.optional("cost")?.or(kind.member().own_cost).unwrap_or(UNNAMED_COST);
+        ensure(kind.takes_cost(cost), "cost", format_args!("is {cost}, which {kind} cannot have"))?;
         // The rank and the number of metrics stay provisional until the blocks have shown them.
         let prototype_metrics = vec![0; prototype_classes.len()];
         let mut parts = NetworkParts {
             kind,
-            options: MetricOptions::read(keys, kind.metric_options())?,
+            options: MetricOptions::read(keys, kind.metric_options(), features)?,
             loss: AnyLoss::read(cost, keys, kind.member().kohonen.is_none())?,
             sizes: Sizes {
                 features,

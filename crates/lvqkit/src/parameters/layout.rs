@@ -80,9 +80,13 @@ impl Layout {
         self.blocks_of(owner).find(|block| block.name == name)
     }
 
-    /// Where a metric finds one of the blocks that it has listed.
+    /// Where one of the blocks lies that a metric or a loss has listed.
+    pub fn range(&self, owner: Owner, name: &str) -> Range<usize> {
+        self.find(owner, name).expect("only a block that was listed is asked for").range.clone()
+    }
+
     pub fn metric_range(&self, name: &str) -> Range<usize> {
-        self.find(Owner::Metric, name).expect("a metric asks only for its own blocks").range.clone()
+        self.range(Owner::Metric, name)
     }
 
     pub fn prototype_range(&self) -> Range<usize> {

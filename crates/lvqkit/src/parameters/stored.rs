@@ -105,6 +105,10 @@ impl StoredBlock {
                 Copies::PerPrototype if axis == 0 => "prototypes",
                 Copies::PerMetric if axis == 0 => "metrics",
                 _ if block.spans_features && axis + 1 == wanted.len() => "features",
+                _ if block.owner == Owner::Loss => "prototypes",
+                _ if block.copies == Copies::One && block.shape.dimensions().len() == 2 => {
+                    ["segments", "features"][axis]
+                }
                 _ => "rows in the metric's first matrix",
             };
             let path: String = indices[wrappers..].iter().map(|index| format!("[{index}]")).collect();

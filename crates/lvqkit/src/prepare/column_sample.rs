@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::data::Dataset;
+
 /// A table with more cells than this is sampled.
 const MOST_CELLS: usize = 1 << 21;
 /// A very wide table still gives this many rows.
@@ -29,6 +31,17 @@ impl ColumnSample {
         const GOLDEN_SHARE: f64 = 0.618_033_988_749_895;
         let share = ((position / row_step) as f64 * GOLDEN_SHARE).fract();
         position % row_step == (share * row_step as f64) as usize
+    }
+
+    /// Those of the rows that are taken if each class is counted by itself, so that no class is missed.
+    pub fn of_each_class(data: &Dataset, rows: impl Iterator<Item = usize>, row_step: usize) -> Vec<usize> {
+        let mut passed = vec![0; data.classes.len()];
+        let is_taken = |&row: &usize| {
+            let passed = &mut passed[data.labels[row] as usize];
+            *passed += 1;
+            Self::takes(*passed - 1, row_step)
+        };
+        rows.filter(is_taken).collect()
     }
 
     pub fn new(features: usize) -> Self {

@@ -2,6 +2,7 @@
 
 mod column_sample;
 mod fences;
+mod flattening;
 mod impute;
 mod moments;
 mod operation;
@@ -19,6 +20,7 @@ mod transform;
 
 pub(crate) use column_sample::{ColumnSample, SortedColumn, Weighted, weighted_median};
 pub(crate) use fences::{FENCE_DISTANCE, Fences};
+pub(crate) use flattening::{Flattening, ROWS_FOR_AXES};
 pub use impute::Impute;
 pub(crate) use impute::medians;
 pub(crate) use moments::Moments;

@@ -23,6 +23,15 @@ pub enum Operation {
         /// It has one entry for each output.
         bias: Vec<f64>,
     },
+    /// Each value x becomes slope · (x − first knot) + Σ bend · max(x − knot, 0), with its feature's entries.
+    Warp {
+        /// The slope below the first knot.
+        slope: Vec<f64>,
+        /// One row for each knot.
+        knots: Array2<f64>,
+        /// What the slope gains at each knot.
+        bends: Array2<f64>,
+    },
     /// The natural logarithm.
     Log,
     /// The inverse hyperbolic sine.

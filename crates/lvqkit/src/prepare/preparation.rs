@@ -155,7 +155,7 @@ impl Preparation {
         operations
     }
 
-    /// `has_layer` says that the model cannot do without a fill. Only such a model had one in version 1.
+    /// Only a model that has a layer had a fill in version 1.
     pub fn write_keys(&self, keys: &mut KeyWriter, has_layer: bool) {
         if let Some(step) = &self.transform {
             keys.put("transform", json!(step.choice()));
@@ -165,11 +165,12 @@ impl Preparation {
         keys.put_since(if has_layer { 1 } else { 2 }, "fill", json!(self.fill));
     }
 
-    pub fn read_keys(keys: &mut KeyReader, features: usize, has_layer: bool) -> Result<Self> {
+    /// A model that `needs_fill` gets zeros if its file has none.
+    pub fn read_keys(keys: &mut KeyReader, features: usize, needs_fill: bool) -> Result<Self> {
         let transform = keys.optional("transform")?.unwrap_or(Transform::None).read(keys, features)?;
         let scaling: Option<Scaling> = keys.optional("scaling")?;
         scaling.iter().try_for_each(|scaling| scaling.check("scaling", features))?;
-        let fill: Option<Vec<f64>> = keys.optional("fill")?.or(has_layer.then(|| vec![0.0; features]));
+        let fill: Option<Vec<f64>> = keys.optional("fill")?.or(needs_fill.then(|| vec![0.0; features]));
         fill.iter().try_for_each(|fill| ensure_length("fill", fill.len(), features, "features"))?;
         Ok(Self { transform, scaling, fill })
     }

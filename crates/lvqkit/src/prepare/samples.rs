@@ -7,7 +7,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use lvqkit_kernel::{Isa, Strided, Write, matmul};
 use serde::{Deserialize, Serialize};
 
+use super::column_sample::ColumnSample;
 use super::fences::Fences;
+use super::flattening::Flattening;
 use super::moments::Moments;
 use super::preparation::{Gaps, Preparation};
 use crate::data::Rows;
@@ -199,9 +201,19 @@ impl<T: Float> Samples<T> {
 
     /// The same rows times a matrix that has one row for each feature. None of them may have a gap.
     pub fn times(&self, matrix: &[f64]) -> Self {
+        self.with_values(product(&self.values, self.width, &rounded(matrix)))
+    }
+
+    /// The same rows after a flattening. None of them may have a gap.
+    pub fn flattened(&self, flattening: &Flattening) -> Self {
+        let flatten = |rows: &[T]| rounded(&flattening.apply(&rows.iter().map(|x| x.wide()).collect::<Vec<_>>()));
+        self.with_values(self.values.chunks(256 * self.width).flat_map(flatten).collect())
+    }
+
+    fn with_values(&self, values: Vec<T>) -> Self {
         Self {
-            values: product(&self.values, self.width, &rounded(matrix)),
-            width: matrix.len() / self.width,
+            width: values.len() / self.len(),
+            values,
             labels: self.labels.clone(),
             weights: self.weights.clone(),
             origins: self.origins.clone(),
@@ -316,6 +328,22 @@ impl AnySamples {
     pub fn row(&self, at: usize) -> Vec<f64> {
         use lvqkit_kernel::Real;
         with_samples!(self, samples => samples.row(at).iter().map(|cell| cell.wide()).collect())
+    }
+
+    pub fn weight(&self, at: usize) -> f64 {
+        use lvqkit_kernel::Real;
+        with_samples!(self, samples => samples.weights[at].wide())
+    }
+
+    /// The places of at most `count` rows from all over the table.
+    pub fn spread_over(&self, count: usize) -> impl Iterator<Item = usize> {
+        let step = self.len().div_ceil(count);
+        (0..self.len()).filter(move |&at| ColumnSample::takes(at, step))
+    }
+
+    /// See [`Samples::flattened`].
+    pub fn flattened(&self, flattening: &Flattening) -> Self {
+        with_samples!(self, samples => samples.flattened(flattening).into())
     }
 
     /// See [`Samples::times`].

@@ -88,6 +88,12 @@ impl Error {
         self
     }
 
+    /// Forgets the row, for an error whose row counts within a part of the table that the user never sees.
+    pub(crate) fn without_row(mut self) -> Self {
+        self.0.row = None;
+        self
+    }
+
     /// Puts a circumstance in front of the message, such as "without the rows of fold 2".
     pub(crate) fn within(mut self, circumstance: &str) -> Self {
         self.0.message = format!("{circumstance}, {}", self.0.message);

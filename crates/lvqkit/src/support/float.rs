@@ -19,6 +19,15 @@ choice! {
 }
 
 pub(crate) trait Float: Real + Element + UnwindSafe + RefUnwindSafe {
+    /// e to a power below this counts as 0. Products of such terms would be subnormal, and a hundred times slower.
+    const NEGLIGIBLE_EXPONENT: Self;
+
+    /// eˣ in a form that a loop can be vectorised around.
+    fn quick_exp(self) -> Self;
+
+    /// The same for ln x, where x is a normal number above 0.
+    fn quick_ln(self) -> Self;
+
     /// Whichever of the two slices has this type.
     fn pick<'a>(single: Option<&'a [f32]>, double: Option<&'a [f64]>) -> Option<&'a [Self]>;
 
@@ -30,12 +39,36 @@ pub(crate) trait Float: Real + Element + UnwindSafe + RefUnwindSafe {
 }
 
 impl Float for f32 {
+    const NEGLIGIBLE_EXPONENT: Self = -50.0;
+
+    #[inline(always)]
+    fn quick_exp(self) -> Self {
+        lvqkit_kernel::exp_f32(self)
+    }
+
+    #[inline(always)]
+    fn quick_ln(self) -> Self {
+        lvqkit_kernel::ln_f32(self)
+    }
+
     fn pick<'a>(single: Option<&'a [f32]>, _: Option<&'a [f64]>) -> Option<&'a [Self]> {
         single
     }
 }
 
 impl Float for f64 {
+    const NEGLIGIBLE_EXPONENT: Self = -400.0;
+
+    #[inline(always)]
+    fn quick_exp(self) -> Self {
+        lvqkit_kernel::exp_f64(self)
+    }
+
+    #[inline(always)]
+    fn quick_ln(self) -> Self {
+        lvqkit_kernel::ln_f64(self)
+    }
+
     fn pick<'a>(_: Option<&'a [f32]>, double: Option<&'a [f64]>) -> Option<&'a [Self]> {
         double
     }

@@ -1,6 +1,6 @@
 //! What LVQ needs of linear algebra, for matrices that are stored row by row.
 
-use lvqkit_kernel::{Eigen, Isa, symmetric_eigen};
+use lvqkit_kernel::{Eigen, Isa, Strided, Write, matmul, symmetric_eigen};
 
 use super::error::{Error, ErrorKind, Result};
 use super::float::{dot, product, transposed};
@@ -46,6 +46,42 @@ pub(crate) fn leading_axes(symmetric: &[f64], size: usize, count: usize) -> Resu
     let mut axes = product(&eigen(&inside, kept)?.1[..count * kept], kept, &basis);
     axes.chunks_mut(size).for_each(fix_sign);
     Ok(axes)
+}
+
+/// The directions along which some rows reach farthest from the origin.
+pub(crate) struct PrincipalAxes {
+    /// The rows' sum of squares along each axis, from the largest down.
+    pub squares: Vec<f64>,
+    /// Orthonormal rows.
+    pub axes: Vec<f64>,
+}
+
+/// The first `count` principal axes of rows of this width, or all if there are fewer. They come from subspace
+/// iteration on the rows themselves, so the time grows only in proportion to the width.
+pub(crate) fn principal_axes(rows: &[f64], width: usize, count: usize) -> Result<PrincipalAxes> {
+    const SPARE: usize = 8;
+    const ROUNDS: usize = 2;
+    let (count, mut kept) = (count.min(width), count + SPARE);
+    let images = |basis: &[f64]| product(rows, width, &transposed(basis, basis.len() / width, width));
+    let times_images = |images: &[f64], kept: usize, right: &[f64], columns: usize| {
+        let mut out = vec![0.0; kept * columns];
+        matmul(Isa::best(), &mut out, Write::Replace, Strided::rows(images, kept).transposed(), right);
+        out
+    };
+    let basis = if 2 * kept >= width {
+        kept = width;
+        identity(width)
+    } else {
+        let mut random = Random::new(0, Purpose::Sample, 3);
+        let start: Vec<f64> = (0..kept * width).map(|_| random.uniform() - 0.5).collect();
+        (0..ROUNDS).fold(start, |basis, _| orthonormal_rows(&times_images(&images(&basis), kept, rows, width), width))
+    };
+    let inside = images(&basis);
+    let (mut squares, mixtures) = eigen(&times_images(&inside, kept, &inside, kept), kept)?;
+    squares.truncate(count);
+    let mut axes = product(&mixtures[..count * kept], kept, &basis);
+    axes.chunks_mut(width).for_each(fix_sign);
+    Ok(PrincipalAxes { squares, axes })
 }
 
 /// Orthonormal rows, of which the first k span what the first k given rows do.
@@ -107,5 +143,19 @@ mod tests {
         let scaled: Vec<f64> = axes.iter().enumerate().map(|(at, entry)| entry / (1 + at / size) as f64).collect();
         let found = leading_axes(&product(&transposed(&axes, size, size), size, &scaled), size, 3).unwrap();
         assert!(found.len() == 3 * size && found.iter().zip(&axes).all(|(a, b)| (a - b).abs() < 1e-5));
+    }
+
+    #[test]
+    fn the_principal_axes_of_rows_are_those_they_were_made_of() {
+        for width in [6, 90] {
+            let mut random = Random::new(2, Purpose::Sample, 0);
+            let axes = orthonormal_rows(&(0..4 * width).map(|_| random.normal()).collect::<Vec<_>>(), width);
+            let lengths = [8.0, 4.0, 2.0, 1.0];
+            let rows: Vec<f64> = axes.iter().enumerate().map(|(at, entry)| lengths[at / width] * entry).collect();
+            let found = principal_axes(&rows, width, 5).unwrap();
+            assert!(found.axes.iter().zip(&axes).all(|(a, b)| (a - b).abs() < 1e-9));
+            assert!(found.squares.iter().zip([64.0, 16.0, 4.0, 1.0, 0.0]).all(|(a, b)| (a - b).abs() < 1e-9));
+            assert!(gram(&found.axes, width).iter().zip(identity(5)).all(|(a, b)| (a - b).abs() < 1e-9));
+        }
     }
 }

@@ -17,12 +17,15 @@ const TARGETS: usize = 6;
 pub struct Explanation {
     /// The class, as a position in [`Model::classes`].
     pub class: usize,
-    /// The nearest prototype of that class.
+    /// The nearest prototype of that class, or for `rmlvq` the one with the highest score.
     pub winner: Contender,
-    /// The nearest prototype of any other class.
+    /// The same for all other classes.
     pub rival: Contender,
+    /// What the winner's bias adds to its lead, as a distance. It outscores the rival if the two sum to more than 0.
+    /// Only `rmlvq` has biases, which favour the prototypes of many rows.
+    pub head_start: f64,
     /// What each feature adds to the winner's lead, the rival's distance less its own; a negative
-    /// entry speaks for the rival. Under a quadratic metric they sum to the lead. Under `mln` or a
+    /// entry speaks for the rival. Under a quadratic metric or `rmlvq` they sum to the lead. Under `mln` or a
     /// formula, each is what the lead loses when that feature is missing. A gap that the model fills
     /// counts with the value that it gets.
     pub contributions: Vec<f64>,
@@ -50,8 +53,9 @@ impl Model {
         let measured = model.measure_row(row)?;
         let distances = &measured.distances;
         let class = model.classifier()?.classify(row)?.unwrap_or(0);
-        let winner = measured.nearest(self, |owner| owner == class);
-        let rival = measured.nearest(self, |owner| owner != class);
+        let rule = DecisionRule::of(self);
+        let winner = rule.strongest(|k| distances[k], |owner| owner == class);
+        let rival = rule.strongest(|k| distances[k], |owner| owner != class);
 
         // The rivals are listed with the most promising target for a counterfactual first.
         let mut rivals: Vec<usize> = (0..distances.len()).filter(|&k| self.prototype_classes()[k] != class).collect();
@@ -70,6 +74,7 @@ impl Model {
             class,
             winner: Contender { prototype: winner, distance: distances[winner] },
             rival: Contender { prototype: rival, distance: distances[rival] },
+            head_start: rule.head_start(winner, rival, distances[rival]),
             contributions: self.contributions(&measured.values, winner, rival)?,
             radius,
             counterfactual: search.into_best(),
@@ -106,6 +111,10 @@ impl Model {
     }
 
     fn contributions(&self, scaled: &[f64], winner: usize, rival: usize) -> Result<Vec<f64>> {
+        let own_terms = |k: usize| self.network.metric.terms(self.view(), scaled, k);
+        if let Some((of_rival, of_winner)) = own_terms(rival).zip(own_terms(winner)) {
+            return Ok(of_rival.iter().zip(of_winner).map(|(rival, winner)| rival - winner).collect());
+        }
         if !self.network.metric.properties().is_shift_invariant() {
             return self.losses_without_each_feature(scaled, winner, rival);
         }

@@ -2,17 +2,15 @@
 
 use crate::data::Dataset;
 use crate::fit::{Lvq, OpenChoices};
-use crate::model::Tuning;
+use crate::model::{Preset, Tuning};
 use crate::network::ModelKind;
-use crate::prepare::{ColumnSample, Transform, quartile_scaling};
+use crate::prepare::Transform;
 
 const MODELS: [ModelKind; 2] = [ModelKind::Gmlvq, ModelKind::Lgmlvq];
 const PROTOTYPES: [usize; 6] = [1, 2, 3, 5, 10, 20];
 /// Factors on the default steepness and the default penalty. The defaults come first, and so win among equals.
 const COST_FACTORS: [[f64; 2]; 5] = [[1.0, 1.0], [1.0, 5.0], [0.5, 1.0], [1.0, 0.2], [2.0, 1.0]];
 const FEWEST_ROWS_PER_PROTOTYPE: usize = 8;
-/// A normal sample has no cell this many interquartile ranges from its median.
-const FAR_OUT: f64 = 6.0;
 
 /// The steepness and the penalty that a model would have without tuning.
 #[derive(Clone, Copy)]
@@ -37,6 +35,19 @@ impl Candidate {
         Self { settings: set(self.settings.clone()), tuning }
     }
 
+    /// Whether it is the same variation of the given settings.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.tuning == other.tuning && self.settings.is_flattened() == other.settings.is_flattened()
+    }
+
+    pub fn has_size_of(&self, other: &Self) -> bool {
+        (self.tuning.model, self.tuning.prototypes) == (other.tuning.model, other.tuning.prototypes)
+    }
+
+    pub fn with_flattening(&self) -> Self {
+        self.with(Lvq::with_flattening, self.tuning)
+    }
+
     pub fn with_asinh(&self) -> Self {
         let transform = Transform::Asinh;
         self.with(|settings| settings.transform(transform), Tuning { transform: Some(transform), ..self.tuning })
@@ -55,7 +66,7 @@ impl Candidate {
     }
 
     fn with_penalty(&self, penalty: f64) -> Self {
-        self.with(|settings| settings.penalty(penalty), Tuning { penalty: Some(penalty), ..self.tuning })
+        self.with(|settings| settings.with_tuned_penalty(penalty), Tuning { penalty: Some(penalty), ..self.tuning })
     }
 
     /// The variations whose settings are valid. If the choice is not open or none is valid, only this candidate is left.
@@ -63,6 +74,15 @@ impl Candidate {
         let valid: Vec<Self> =
             variations.into_iter().filter(|candidate| is_open && candidate.settings.check().is_ok()).collect();
         if valid.is_empty() { vec![self.clone()] } else { valid }
+    }
+
+    /// An `rmlvq` with each of these presets. The list is empty if the given settings rule that out.
+    pub fn presets(&self, open: OpenChoices, presets: &[Preset]) -> Vec<Self> {
+        let model = if open.model { self.with_model(ModelKind::Rmlvq) } else { self.clone() };
+        let with_preset = |&preset: &Preset| {
+            model.with(|settings| settings.preset(preset), Tuning { preset: Some(preset), ..model.tuning })
+        };
+        presets.iter().map(with_preset).filter(|candidate| open.preset && candidate.settings.check().is_ok()).collect()
     }
 
     /// Each model with each number of prototypes that the table has enough rows for.
@@ -94,21 +114,4 @@ impl Candidate {
         }
         costs
     }
-}
-
-/// Whether any cell is so far out that `asinh` is worth a try.
-pub(super) fn has_long_tails(data: &Dataset) -> bool {
-    let (rows, width) = (data.rows.count(), data.rows.width());
-    let (mut columns, mut values) = (ColumnSample::new(width), vec![0.0; width]);
-    let row_step = ColumnSample::row_step(rows, width);
-    for row in (0..rows).filter(|&row| ColumnSample::takes(row, row_step)) {
-        data.rows.read(row, &mut values);
-        columns.add_row(&values, 1.0);
-    }
-    let quartiles = quartile_scaling(columns);
-    (0..rows).any(|row| {
-        data.rows.read(row, &mut values);
-        let mut cells = values.iter().zip(&quartiles.offset).zip(&quartiles.scale);
-        cells.any(|((value, median), range)| (value - median).abs() > FAR_OUT * range)
-    })
 }

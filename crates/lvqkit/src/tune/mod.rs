@@ -1,19 +1,27 @@
-//! Choosing what the user left open, by inner cross-validation. It chooses the transform first, then
-//! the size of the model, and then its cost.
+//! What a fit learns from rows that its models have not seen: the settings that were left open, and how sure it may be.
 
 mod candidates;
-mod successive_halving;
+mod choice;
+mod confidence;
+mod inner_folds;
+mod race;
+mod search;
+mod table_traits;
+mod temperature;
 
 use std::fmt::Display;
+use std::sync::Arc;
 
 use crate::data::{Dataset, Rows};
-use crate::fit::{Lvq, default_penalty};
-use crate::loss::USUAL_STEEPNESS;
-use crate::model::Model;
+use crate::fit::{BatchSize, Cluster, FetchedRows, Lvq, fit_untuned_on_cluster};
+use crate::model::{Model, Tuning};
 use crate::monitor::{Monitor, Notice};
-use crate::support::error::{Error, Result};
-use candidates::{Candidate, UsualCost, has_long_tails};
-use successive_halving::SuccessiveHalving;
+use crate::support::error::Result;
+use candidates::Candidate;
+use choice::{Choice, choose};
+use inner_folds::InnerFolds;
+use race::Race;
+use temperature::correct_temperature;
 
 impl Lvq {
     /// Trains on rows with one label each.
@@ -23,45 +31,39 @@ impl Lvq {
 
     /// Trains on a dataset, while a monitor watches and may stop it.
     pub fn fit_with(&self, data: &Dataset, monitor: &mut Monitor) -> Result<Model> {
-        if !self.wants_tuning() {
-            return self.fit_untuned(data, monitor);
+        let Choice { candidate, power } = choose(self, data, monitor)?;
+        let tuning = Some(candidate.tuning).filter(|&tuning| tuning != Tuning::default());
+        tuning.into_iter().for_each(|tuning| monitor.notice(Notice::Tuned(tuning)));
+        let mut model = candidate.settings.fit_untuned(data, monitor)?;
+        if let (Some(tuning), Some(training)) = (tuning, &mut model.training) {
+            tuning.add_to_record(training);
         }
-        // The final fit gives the notices, so this look for mistakes gives none.
-        monitor.without_notices(|monitor| self.check_on(data, monitor))?;
-        let Candidate { settings, tuning } = choose(self, data, monitor)?;
-        monitor.notice(Notice::Tuned(tuning));
-        let mut model = settings.fit_untuned(data, monitor)?;
-        model.training.iter_mut().for_each(|training| tuning.add_to_record(training));
-        model.tuning = Some(tuning);
+        model.tuning = tuning;
+
+        let (stop, rows) = (monitor.stop, data.labels.len());
+        let find_power = |_: &Model| {
+            let folds = || InnerFolds::new(self, data, InnerFolds::row_step_for_temperature(rows), rows);
+            power.map_or_else(|| Race::new(self, folds()?, stop).power(&candidate), Ok)
+        };
+        correct_temperature(self, &mut model, Some(data), power.is_some(), find_power, monitor);
         Ok(model)
     }
 }
 
-fn choose(given: &Lvq, data: &Dataset, monitor: &Monitor) -> Result<Candidate> {
-    let (untuned, open) = (Candidate::untuned(given), given.open_choices());
-    let simplest = untuned.sizes(open, data).remove(0);
-    simplest.settings.check()?;
-    let any_cost = UsualCost { steepness: 1.0, penalty: 1.0 };
-    if simplest.costs(open, any_cost)[0].tuning == untuned.tuning {
-        return Err(Error::setting("`tune` has no effect: nothing is left open")
-            .with_help("it chooses `model`, `prototypes`, `steepness` and `penalty`; leave one of them out"));
-    }
-    let halving = SuccessiveHalving::new(given, data, monitor.stop)?;
-    let best = |mut candidates: Vec<Candidate>| -> Result<Candidate> {
-        Ok(candidates.swap_remove(halving.simplest_of_the_best(&candidates)?))
+/// Fits to the shards of a cluster, whose rows all have these features.
+pub fn fit_on_cluster(
+    given: &Lvq,
+    cluster: Arc<dyn Cluster>,
+    features: &[String],
+    monitor: &mut Monitor,
+) -> Result<Model> {
+    let (mut model, stop) = (fit_untuned_on_cluster(given, cluster.clone(), features, monitor)?, monitor.stop);
+    let find_power = |model: &Model| {
+        let rows = model.training().map_or(0, |training| training.rows);
+        let fetched = FetchedRows::of(model, cluster, InnerFolds::row_step_for_temperature(rows))?;
+        let folds = InnerFolds::new(given, &fetched.dataset(model.features())?, 1, rows)?;
+        Race::new(given, folds, stop).power(&Candidate::untuned(&given.clone().batch_size(BatchSize::All)))
     };
-
-    let mut base = untuned;
-    if open.transform
-        && has_long_tails(data)
-        && halving.simplest_of_the_best(&[simplest.clone(), simplest.with_asinh()])? == 1
-    {
-        base = base.with_asinh();
-    }
-    let sized = best(base.sizes(open, data))?;
-
-    // The defaults follow the table and the size of the model, and a fit of no epochs shows what they are.
-    let start = sized.settings.without_selection().epochs(0).fit_untuned(data, &mut Monitor::default())?;
-    let steepness = start.activation().map_or(USUAL_STEEPNESS, |(_, steepness)| steepness);
-    best(sized.costs(open, UsualCost { steepness, penalty: default_penalty(&start.network) }))
+    correct_temperature(given, &mut model, None, false, find_power, monitor);
+    Ok(model)
 }

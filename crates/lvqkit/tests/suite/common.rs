@@ -88,7 +88,7 @@ pub fn fit_with_notices(settings: &Lvq, data: &Dataset) -> (Model, String) {
 
 /// Every way to build a network that takes its own path through the code.
 pub fn variants() -> Vec<Lvq> {
-    use lvqkit::{Cost, Impute, LayerActivation, MetricPer, ModelKind};
+    use lvqkit::{Cost, Impute, LayerActivation, MetricPer, ModelKind, Preset};
     let by_gradient = [Lvq::glvq(), Lvq::grlvq(), Lvq::lgrlvq(), Lvq::gmlvq(), Lvq::lgmlvq(), Lvq::mln()];
     let mut variants: Vec<Lvq> = ModelKind::ALL.iter().map(|&kind| Lvq::default().model(kind)).collect();
     // These keep their gaps, which the others fill, so that both paths are taken.
@@ -97,6 +97,7 @@ pub fn variants() -> Vec<Lvq> {
         .extend(["euclidean", "manhattan", "cosine", "mahalanobis", "kernel"].map(|name| Lvq::glvq().distance(name)));
     variants.extend(LayerActivation::ALL.iter().map(|&g| Lvq::mln().rank(3).projection_activation(g)));
     variants.extend([
+        Lvq::rmlvq().preset(Preset::Detailed),
         Lvq::gmlvq().rank(2).activation("swish"),
         Lvq::lgmlvq().rank(2).metric_per(MetricPer::Class).activation("softplus"),
         Lvq::lgrlvq().metric_per(MetricPer::Class).activation("identity"),

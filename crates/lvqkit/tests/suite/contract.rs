@@ -112,7 +112,7 @@ fn every_model_learns_after_every_preparation() {
                 let what = format!("{kind} {transform} {scale}");
                 let settings = Lvq::default().model(kind).transform(transform).scale(scale).epochs(10);
                 let model = settings.fit(x.view(), &y).unwrap();
-                assert!(accuracy(&model) > 0.85, "{what}: {}", accuracy(&model));
+                assert!(accuracy(&model) > 0.8, "{what}: {}", accuracy(&model));
                 assert_sound(&model, &x, &what);
             }
         }

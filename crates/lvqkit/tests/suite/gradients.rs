@@ -1,6 +1,6 @@
 //! Costs and gradients against reference values, and the methods against each other.
 
-use lvqkit::{BatchSize, Comparison, Dataset, GradientMethod, Init, Lvq, Model, Optimizer, Precision, Scale};
+use lvqkit::{BatchSize, Comparison, Dataset, GradientMethod, Init, Lvq, Model, Optimizer, Precision, Preset, Scale};
 use lvqkit_diff::{Method, relative_error};
 use serde_json::Value;
 
@@ -31,7 +31,7 @@ fn flat(gradient: &Value, like: &Value) -> Vec<f64> {
 #[test]
 fn every_method_matches_80_digit_arithmetic() {
     let folders: Vec<_> = std::fs::read_dir(test_data("golden")).unwrap().map(|entry| entry.unwrap().path()).collect();
-    assert_eq!(folders.len(), 28);
+    assert_eq!(folders.len(), 30);
     for folder in folders {
         let (model, table, expected) = golden_case(&folder);
         // Only a formula or a named distance has no gradient written by hand.
@@ -93,7 +93,10 @@ fn every_method_matches_the_wide_reference_on_every_variant_with_gaps_and_weight
     let data =
         Dataset::new(x.view(), &y).unwrap().row_weights((0..24).map(|row| f64::from(1 + row % 5)).collect()).unwrap();
     for settings in variants() {
-        let model = settings.clone().impute(lvqkit::Impute::None).epochs(1).fit(x.view(), &y).unwrap();
+        // rmlvq always fills its gaps.
+        let with_gaps = settings.clone().impute(lvqkit::Impute::None);
+        let model =
+            if with_gaps.check().is_ok() { with_gaps } else { settings.clone() }.epochs(1).fit(x.view(), &y).unwrap();
         let comparison = Comparison::new(&model, &data, 0).unwrap();
         let costs: Vec<f64> =
             model.gradient_methods().iter().map(|&method| gradient(&model, &data, method).cost).collect();
@@ -113,10 +116,11 @@ fn the_tuned_path_matches_reverse_mode_at_sizes_that_fill_its_blocks() {
     let (x, y) = blobs(2500, 19, 5, 1.0, 8);
     let (x, mut complete) = (with_gaps(x.clone()), x);
     complete.swap([0, 0], [1, 1]);
-    for settings in
+    let with_unfilled_gaps =
         [Lvq::glvq(), Lvq::lgrlvq(), Lvq::gmlvq().rank(9), Lvq::lgmlvq(), Lvq::lgmlvq().rank(11), Lvq::mln().rank(17)]
-    {
-        let settings = settings.impute(lvqkit::Impute::None);
+            .map(|settings| settings.impute(lvqkit::Impute::None));
+    let regularised = [Preset::Clustered, Preset::Detailed].map(|preset| Lvq::rmlvq().preset(preset));
+    for settings in with_unfilled_gaps.into_iter().chain(regularised) {
         let model = settings.clone().prototypes_per_class(3).epochs(3).fit(complete.view(), &y).unwrap();
         let data = Dataset::new(x.view(), &y).unwrap();
         let reverse = gradient(&model, &data, GradientMethod::Reverse).values;

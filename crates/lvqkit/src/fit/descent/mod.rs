@@ -1,6 +1,8 @@
 //! Training: the way from the start of a fit to its final parameters.
 
 mod epochs;
+mod flattened;
+mod focus;
 mod kohonen;
 mod objective;
 mod optimizer;
@@ -9,7 +11,9 @@ mod penalty;
 mod reduction;
 
 pub(super) use epochs::Run;
+pub(crate) use flattened::flattening_of;
 
+use super::coordinates::Coordinates;
 use super::init::Start;
 use super::plan::{DescentPlan, Learner, Optimizer, Plan};
 use super::shards::{PreparedShards, needs_rows_in_memory};
@@ -23,6 +27,7 @@ use crate::support::error::Result;
 use crate::support::random::{Purpose, Random};
 use crate::support::threads::Threads;
 use epochs::Limits;
+use flattened::Flattened;
 use kohonen::Kohonen;
 use objective::TrainingObjective;
 use optimizer::{Stepper, stepper};
@@ -38,15 +43,18 @@ pub(super) fn descend(
     monitor: &mut Monitor,
 ) -> Result<Run> {
     let descent = Descent { plan: &plan.descent, seed: plan.seed, summary, threads };
-    let basis = basis_for_matrices(summary, start);
-    match basis.and_then(|basis| Reduction::if_it_pays(basis, &plan.descent, start, shards)) {
-        Some(reduction) => {
-            let mut run = descent.run(&reduction.start, None, &reduction.shards, monitor)?;
-            run.all_parameters().for_each(|parameters| *parameters = reduction.restore(parameters));
-            Ok(run)
-        }
-        None => descent.run(start, basis, shards, monitor),
+    let mut run = if plan.descent.flattens {
+        let flattened = Flattened::new(start, shards)?;
+        let mut run = descent.in_subspace(&flattened.start, &flattened.shards, monitor)?;
+        run.all_parameters().for_each(|parameters| flattened.restore(parameters));
+        run
+    } else {
+        descent.in_subspace(start, shards, monitor)?
+    };
+    if plan.descent.focuses && run.kept.epoch > 0 {
+        focus::focus(&start.network.layout, &mut run.kept.parameters)?;
     }
+    Ok(run)
 }
 
 struct Descent<'a> {
@@ -57,6 +65,18 @@ struct Descent<'a> {
 }
 
 impl Descent<'_> {
+    fn in_subspace(&self, start: &Start, shards: &PreparedShards, monitor: &mut Monitor) -> Result<Run> {
+        let basis = basis_for_matrices(self.summary, start);
+        match basis.and_then(|basis| Reduction::if_it_pays(basis, self.plan, start, shards)) {
+            Some(reduction) => {
+                let mut run = self.run(&reduction.start, None, &reduction.shards, monitor)?;
+                run.all_parameters().for_each(|parameters| *parameters = reduction.restore(parameters));
+                Ok(run)
+            }
+            None => self.run(start, basis, shards, monitor),
+        }
+    }
+
     /// With a basis, the rows of the matrices stay inside its span.
     fn run(&self, start: &Start, basis: Option<&[f64]>, shards: &PreparedShards, monitor: &mut Monitor) -> Result<Run> {
         let (plan, network) = (self.plan, &start.network);
@@ -64,20 +84,22 @@ impl Descent<'_> {
         if plan.gradient.is_slow() {
             monitor.notice(Notice::SlowGradient(self.forecast(training.as_mut(), &start.parameters)?));
         }
-        let free = FreeParameters::new(&network.layout, basis, self.prototype_unit());
-        let position = free.position_of(&start.parameters);
-        let mut stepper = self.stepper(network, &free, shards, monitor)?;
+        let normalised = FreeParameters::new(&network.layout, basis, self.prototype_unit(), plan.penalty, self.threads);
+        let (free, position): (&dyn Coordinates, _) = match &start.prior {
+            Some(prior) => (prior, prior.first_position()),
+            None => (&normalised, normalised.position_of(&start.parameters)),
+        };
+        let mut stepper = self.stepper(network, free, shards, monitor)?;
         let mut objective = TrainingObjective {
             layout: &network.layout,
-            free: &free,
+            free,
             training,
             held_out: shards.held_out_cost(network)?,
-            penalty: plan.penalty,
+            homes: (!start.homes.is_empty()).then_some(&start.homes),
             // It takes the last stream of random numbers, which no draw of an ensemble ever reaches.
             disturbance: plan
                 .disturbance
                 .map(|kind| (kind, Random::new(self.seed, Purpose::Disturbance, usize::MAX >> 8))),
-            threads: self.threads,
             stop: monitor.stop,
             buffers: Default::default(),
         };
@@ -107,7 +129,7 @@ impl Descent<'_> {
     fn stepper<'s, 'm: 's>(
         &self,
         network: &'s Network,
-        free: &FreeParameters,
+        free: &dyn Coordinates,
         shards: &PreparedShards,
         monitor: &Monitor<'m>,
     ) -> Result<Box<dyn Stepper + 's>> {
@@ -129,14 +151,16 @@ impl Descent<'_> {
         let farthest = prototypes.iter().fold(self.summary.radius(), |farthest, value| farthest.max(value.abs()));
         // A layer is not normalised, so its outputs, and the prototypes with them, may rightly grow far more.
         let allowance = if network.has_layer() { 1e4 } else { 50.0 };
+        // Under priors, the free numbers are offsets in fractions of a feature's spread.
         Limits {
             epochs: plan.steps.epochs,
             patience: plan.patience,
             keeps_best: plan.learner.optimizer() == Some(Optimizer::Waypoint),
-            largest_prototype_entry: plan
-                .learner
-                .has_learning_rate()
-                .then_some(allowance * farthest / self.prototype_unit()),
+            largest_prototype_entry: plan.learner.has_learning_rate().then_some(if start.prior.is_some() {
+                1e4
+            } else {
+                allowance * farthest / self.prototype_unit()
+            }),
             blames_rate_for_overflow: plan.learner.has_learning_rate() && network.has_hand_gradient(),
             has_formula: !network.has_hand_gradient(),
             forgives_divergence: plan.forgives_divergence,

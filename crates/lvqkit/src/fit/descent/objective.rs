@@ -3,23 +3,22 @@
 use std::sync::atomic::AtomicBool;
 
 use super::optimizer::{Evaluation, Objective};
-use super::parametrisation::FreeParameters;
-use crate::cost::{CostFunction, Request, Score};
+use crate::cost::{CostFunction, Home, Request, Score};
+use crate::fit::coordinates::Coordinates;
 use crate::network::Disturbance;
 use crate::parameters::Layout;
 use crate::support::error::{Error, ErrorKind, Result};
 use crate::support::random::Random;
-use crate::support::threads::Threads;
 
 pub(super) struct TrainingObjective<'a> {
     pub layout: &'a Layout,
-    pub free: &'a FreeParameters<'a>,
+    pub free: &'a dyn Coordinates,
     pub training: Box<dyn CostFunction>,
     pub held_out: Option<Box<dyn CostFunction>>,
-    pub penalty: f64,
+    /// The home of each training row, if the rows have any.
+    pub homes: Option<&'a [Home]>,
     /// The disturbance of each step, with the random numbers that it draws from.
     pub disturbance: Option<(Disturbance, Random)>,
-    pub threads: &'a Threads,
     pub stop: Option<&'a AtomicBool>,
     pub buffers: Buffers,
 }
@@ -44,7 +43,7 @@ impl TrainingObjective<'_> {
     /// The undisturbed score on the training rows.
     pub fn score(&mut self, position: &[f64]) -> Result<Score> {
         self.move_to(position)?;
-        self.training.evaluate(&self.buffers.parameters, Request::default(), None)
+        self.training.evaluate(&self.buffers.parameters, Request { homes: self.homes, ..Request::default() }, None)
     }
 
     pub fn held_out_score(&mut self, position: &[f64]) -> Result<Option<Score>> {
@@ -55,7 +54,8 @@ impl TrainingObjective<'_> {
     }
 
     pub fn penalty_at(&self, position: &[f64]) -> f64 {
-        self.free.penalty(self.penalty, position, &mut vec![0.0; position.len()], self.threads)
+        let no_slopes = vec![0.0; self.layout.size()];
+        self.free.pull_back(position, &no_slopes, &no_slopes, &mut vec![0.0; position.len()])
     }
 }
 
@@ -65,11 +65,10 @@ impl Objective for TrainingObjective<'_> {
         let Buffers { parameters, gradient: of_parameters, dropped } = &mut self.buffers;
         of_parameters.resize(parameters.len(), 0.0);
         dropped.iter().for_each(|&at| parameters[at] = 0.0);
-        let request = Request { rows, stop: self.stop, entries: None };
+        let request = Request { rows, stop: self.stop, entries: None, homes: self.homes };
         let score = self.training.evaluate(parameters, request, Some(of_parameters))?;
         dropped.iter().for_each(|&at| of_parameters[at] = 0.0);
-        self.free.pull_back(position, of_parameters, gradient);
-        let total = score.cost + self.free.penalty(self.penalty, position, gradient, self.threads);
+        let total = score.cost + self.free.pull_back(position, parameters, of_parameters, gradient);
         Ok(Evaluation { total, score: (rows.is_none() && self.disturbance.is_none()).then_some(score) })
     }
 

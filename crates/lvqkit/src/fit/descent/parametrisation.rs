@@ -1,14 +1,14 @@
 //! The free numbers that an optimizer moves, and the model's parameters that they stand for.
 //!
-//! A vector of free numbers is called a position. Each block says by its [`Parametrisation`] how its
-//! values follow from them. Normalising is thus part of the cost, as it must be, because under local
+//! For a model without priors, each block says by its [`Parametrisation`] how its values follow from
+//! the free numbers. Normalising is thus part of the cost, as it must be, because under local
 //! metrics it changes the decisions.
 
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::optimizer::FreeVector;
 use super::penalty::{Matrices, add_penalty};
+use crate::fit::coordinates::{Coordinates, FreeVector};
 use crate::parameters::{Layout, Parametrisation};
 use crate::support::float::{dot, product, transposed};
 use crate::support::threads::Threads;
@@ -41,10 +41,19 @@ pub(super) struct FreeParameters<'a> {
     matrix_width: usize,
     /// A prototype's free numbers are multiplied by this.
     prototype_unit: f64,
+    /// The weight of the penalty on the matrices.
+    penalty: f64,
+    threads: &'a Threads,
 }
 
 impl<'a> FreeParameters<'a> {
-    pub fn new(layout: &'a Layout, basis: Option<&'a [f64]>, prototype_unit: f64) -> Self {
+    pub fn new(
+        layout: &'a Layout,
+        basis: Option<&'a [f64]>,
+        prototype_unit: f64,
+        penalty: f64,
+        threads: &'a Threads,
+    ) -> Self {
         let n = layout.sizes.features;
         let matrix_width = basis.map_or(n, |rows| rows.len() / n);
         let mut blocks: Vec<FreeBlock> = Vec::new();
@@ -60,15 +69,7 @@ impl<'a> FreeParameters<'a> {
             });
         }
         let basis = basis.map(|rows| Basis { rows, transposed: transposed(rows, matrix_width, n) });
-        Self { layout, blocks, basis, matrix_width, prototype_unit }
-    }
-
-    pub fn vector(&self) -> FreeVector {
-        FreeVector {
-            size: self.blocks.last().map_or(0, |last| last.free.end),
-            prototype_entries: self.blocks[0].free.end,
-            metrics: self.layout.sizes.metrics,
-        }
+        Self { layout, blocks, basis, matrix_width, prototype_unit, penalty, threads }
     }
 
     fn in_basis<'v>(&self, rows: &'v [f64]) -> Cow<'v, [f64]> {
@@ -98,58 +99,6 @@ impl<'a> FreeParameters<'a> {
         position
     }
 
-    /// Brings each normalised copy back to unit length. That changes no cost, but keeps the length of a step meaningful.
-    pub fn normalise(&self, position: &mut [f64]) {
-        for block in &self.blocks {
-            match block.parametrisation {
-                Parametrisation::Free | Parametrisation::Position | Parametrisation::Positive => {}
-                Parametrisation::Simplex | Parametrisation::UnitMatrix => {
-                    for copy in position[block.free.clone()].chunks_mut(block.free_copy_size()) {
-                        let factor = 1.0 / dot(copy, copy).sqrt();
-                        copy.iter_mut().for_each(|entry| *entry *= factor);
-                    }
-                }
-            }
-        }
-    }
-
-    /// Replaces `parameters` by those that the position stands for.
-    pub fn write_parameters(&self, position: &[f64], parameters: &mut Vec<f64>) {
-        parameters.clear();
-        for block in &self.blocks {
-            let free = &position[block.free.clone()];
-            match block.parametrisation {
-                Parametrisation::Free => parameters.extend(free),
-                Parametrisation::Position => parameters.extend(free.iter().map(|value| value * self.prototype_unit)),
-                Parametrisation::Positive => parameters.extend(free.iter().map(|value| value.exp())),
-                Parametrisation::Simplex => {
-                    for copy in free.chunks(block.free_copy_size()) {
-                        let total = dot(copy, copy);
-                        parameters.extend(copy.iter().map(|a| a * a / total));
-                    }
-                }
-                Parametrisation::UnitMatrix => {
-                    for copy in free.chunks(block.free_copy_size()) {
-                        let factor = 1.0 / dot(copy, copy).sqrt();
-                        parameters.extend(self.among_features(copy).iter().map(|entry| entry * factor));
-                    }
-                }
-            }
-        }
-    }
-
-    /// The chain rule, from a gradient in the parameters to the gradient in the position.
-    pub fn pull_back(&self, position: &[f64], of_parameters: &[f64], gradient: &mut [f64]) {
-        for block in &self.blocks {
-            let free = position[block.free.clone()].chunks(block.free_copy_size());
-            let slopes = of_parameters[block.stored.clone()].chunks(block.stored.len() / block.copies);
-            let outs = gradient[block.free.clone()].chunks_mut(block.free_copy_size());
-            for ((free, slopes), out) in free.zip(slopes).zip(outs) {
-                self.pull_back_copy(block.parametrisation, free, slopes, out);
-            }
-        }
-    }
-
     fn pull_back_copy(&self, parametrisation: Parametrisation, free: &[f64], slopes: &[f64], out: &mut [f64]) {
         let entries = out.iter_mut().zip(free);
         match parametrisation {
@@ -173,7 +122,8 @@ impl<'a> FreeParameters<'a> {
     }
 
     /// Returns the penalty of the matrices at this position, and adds its gradient.
-    pub fn penalty(&self, weight: f64, position: &[f64], gradient: &mut [f64], threads: &Threads) -> f64 {
+    fn add_penalty(&self, position: &[f64], gradient: &mut [f64]) -> f64 {
+        let (weight, threads) = (self.penalty, self.threads);
         let is_penalised = |block: &&FreeBlock| weight > 0.0 && block.parametrisation == Parametrisation::UnitMatrix;
         let of_block = |block: &FreeBlock| {
             let (rank, columns) = (block.free_copy_size() / self.matrix_width, self.matrix_width);
@@ -181,6 +131,68 @@ impl<'a> FreeParameters<'a> {
             add_penalty(weight, matrices, &mut gradient[block.free.clone()], threads)
         };
         self.blocks.iter().filter(is_penalised).map(of_block).sum()
+    }
+}
+
+impl Coordinates for FreeParameters<'_> {
+    fn vector(&self) -> FreeVector {
+        FreeVector {
+            size: self.blocks.last().map_or(0, |last| last.free.end),
+            prototype_entries: self.blocks[0].free.end,
+            metrics: self.layout.sizes.metrics,
+            cost_tolerance: None,
+        }
+    }
+
+    fn write_parameters(&self, position: &[f64], parameters: &mut Vec<f64>) {
+        parameters.clear();
+        for block in &self.blocks {
+            let free = &position[block.free.clone()];
+            match block.parametrisation {
+                Parametrisation::Free => parameters.extend(free),
+                Parametrisation::Position => parameters.extend(free.iter().map(|value| value * self.prototype_unit)),
+                Parametrisation::Positive => parameters.extend(free.iter().map(|value| value.exp())),
+                Parametrisation::Simplex => {
+                    for copy in free.chunks(block.free_copy_size()) {
+                        let total = dot(copy, copy);
+                        parameters.extend(copy.iter().map(|a| a * a / total));
+                    }
+                }
+                Parametrisation::UnitMatrix => {
+                    for copy in free.chunks(block.free_copy_size()) {
+                        let factor = 1.0 / dot(copy, copy).sqrt();
+                        parameters.extend(self.among_features(copy).iter().map(|entry| entry * factor));
+                    }
+                }
+            }
+        }
+    }
+
+    fn pull_back(&self, position: &[f64], _: &[f64], of_parameters: &[f64], gradient: &mut [f64]) -> f64 {
+        for block in &self.blocks {
+            let free = position[block.free.clone()].chunks(block.free_copy_size());
+            let slopes = of_parameters[block.stored.clone()].chunks(block.stored.len() / block.copies);
+            let outs = gradient[block.free.clone()].chunks_mut(block.free_copy_size());
+            for ((free, slopes), out) in free.zip(slopes).zip(outs) {
+                self.pull_back_copy(block.parametrisation, free, slopes, out);
+            }
+        }
+        self.add_penalty(position, gradient)
+    }
+
+    /// Brings each normalised copy back to unit length.
+    fn normalise(&self, position: &mut [f64]) {
+        for block in &self.blocks {
+            match block.parametrisation {
+                Parametrisation::Free | Parametrisation::Position | Parametrisation::Positive => {}
+                Parametrisation::Simplex | Parametrisation::UnitMatrix => {
+                    for copy in position[block.free.clone()].chunks_mut(block.free_copy_size()) {
+                        let factor = 1.0 / dot(copy, copy).sqrt();
+                        copy.iter_mut().for_each(|entry| *entry *= factor);
+                    }
+                }
+            }
+        }
     }
 }
 
@@ -211,7 +223,7 @@ mod tests {
     fn the_chain_rule_and_the_penalty_agree_with_finite_differences() {
         let (mut random, threads, layout) = (Random::new(0, Purpose::Sample, 0), Threads::new(1), layout());
         for basis in [None, Some(&[0.6, 0.8, 0.0, 0.0, 0.0, 1.0][..])] {
-            let free = FreeParameters::new(&layout, basis, 4.0);
+            let free = FreeParameters::new(&layout, basis, 4.0, 0.5, &threads);
             let slopes: Vec<f64> = (0..layout.size()).map(|_| random.normal()).collect();
             // The penalty has a pole where a matrix is singular, and finite differences are poor near
             // it. Large entries on the diagonal of the matrix keep the test far from the pole.
@@ -223,11 +235,10 @@ mod tests {
             let cost = |position: &[f64]| {
                 let mut parameters = Vec::new();
                 free.write_parameters(position, &mut parameters);
-                dot(&parameters, &slopes) + free.penalty(0.5, position, &mut vec![0.0; position.len()], &threads)
+                dot(&parameters, &slopes) + free.add_penalty(position, &mut vec![0.0; position.len()])
             };
             let mut gradient = vec![0.0; position.len()];
-            free.pull_back(&position, &slopes, &mut gradient);
-            free.penalty(0.5, &position, &mut gradient, &threads);
+            free.pull_back(&position, &start, &slopes, &mut gradient);
             let check = lvqkit_diff::check_gradient(cost, &gradient, &position);
             assert!(check.passed(), "{check}");
         }

@@ -59,10 +59,10 @@ impl<'a> Reduction<'a> {
 
         let into_basis = transposed(basis, dimension, n);
         let (along_features, rest) = original.parameters.split_at(network.layout.feature_weights().end);
-        let start = Start {
-            network: network.resized(Sizes { features: dimension, ..network.sizes().clone() }),
-            parameters: [&product(along_features, n, &into_basis), rest].concat(),
-        };
+        let start = Start::without_prior(
+            network.resized(Sizes { features: dimension, ..network.sizes().clone() }),
+            [&product(along_features, n, &into_basis), rest].concat(),
+        );
         let shards = Shards::InMemory(PreparedShard {
             training: shard.training.times(&into_basis),
             held_out: shard.held_out.as_ref().map(|rows| rows.times(&into_basis)),

@@ -26,7 +26,7 @@ fn transform_whole_rows(model: &Model, data: &Dataset, kept: &[usize], narrow: &
 }
 
 pub(super) fn fit_selected(given: &Lvq, count: usize, data: &Dataset, monitor: &mut Monitor) -> Result<Model> {
-    let whole = fit_in_memory(&given.without_selection(), RowSupply::InMemory, data, monitor)?;
+    let whole = fit_in_memory(&given.for_selecting(), RowSupply::InMemory, data, monitor)?;
     let kept = panel::choose(given, &whole, data, count)?;
     let rows: Vec<usize> = (0..data.labels.len()).collect();
     let mut narrow = data.subset(&rows, Some(&kept));

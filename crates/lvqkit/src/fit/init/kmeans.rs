@@ -8,22 +8,48 @@ use crate::support::random::Random;
 /// Training moves the prototypes anyway, so the centres need not have converged.
 const ROUNDS: usize = 12;
 
+/// Rows that are laid out for the kernels.
+pub(crate) struct TiledRows<T> {
+    width: usize,
+    tiles: Vec<Column<T>>,
+}
+
+impl<T: Float> TiledRows<T> {
+    /// `read` fills in a row of this width.
+    pub fn new(width: usize, count: usize, read: &dyn Fn(usize, &mut [T])) -> Self {
+        let (mut tiles, mut rows) =
+            (vec![Column::default(); count.div_ceil(TILE) * width], vec![T::ZERO; TILE * width]);
+        for (tile, first) in tiles.chunks_mut(width).zip((0..).step_by(TILE)) {
+            rows.chunks_mut(width).zip(first..count).for_each(|(row, at)| read(at, row));
+            transpose(&rows, tile);
+        }
+        Self { width, tiles }
+    }
+
+    /// Gives each row its nearest centre.
+    pub fn assign(&self, centres: &[T], owners: &mut [u32]) {
+        let (isa, mut distances) = (Isa::best(), vec![Column::default(); centres.len() / self.width]);
+        // The kernel that finds a row's winner finds its nearest centre, if all the centres count as one class.
+        let (one_class, mut found) = (class_runs(&vec![0; distances.len()]), TileWinners::default());
+        for (tile, owners) in self.tiles.chunks(self.width).zip(owners.chunks_mut(TILE)) {
+            let count = owners.len();
+            pair_sums(isa, Term::Square, TileView { columns: tile, count }, centres, None, &mut distances);
+            winners(isa, TileView { columns: &distances, count }, &one_class, &Column::default(), &mut found);
+            found.write_indices(0, owners);
+        }
+    }
+}
+
 /// Returns `count` centres. There is one row for each weight, and `read` fills in a row of this width.
-pub(super) fn kmeans<T: Float>(
+pub(crate) fn kmeans<T: Float>(
     width: usize,
     read: &dyn Fn(usize, &mut [T]),
     weights: &[f64],
     count: usize,
     random: &mut Random,
 ) -> Vec<f64> {
-    let (mut tiles, isa) = (vec![Column::default(); weights.len().div_ceil(TILE) * width], Isa::best());
-    let mut rows = vec![T::ZERO; TILE * width];
-    for (tile, first) in tiles.chunks_mut(width).zip((0..).step_by(TILE)) {
-        rows.chunks_mut(width).zip(first..weights.len()).for_each(|(row, at)| read(at, row));
-        transpose(&rows, tile);
-    }
-    let row = &mut rows[..width];
-    let mut distances = vec![Column::default(); count];
+    let (rows, isa, row) = (TiledRows::new(width, weights.len(), read), Isa::best(), &mut vec![T::ZERO; width][..]);
+    let mut distances = [Column::default()];
 
     // Each centre starts on a row, which is the likelier to be drawn the farther it is from the earlier centres.
     let (mut centres, mut nearest, mut chances) =
@@ -31,15 +57,8 @@ pub(super) fn kmeans<T: Float>(
     for _ in 0..count {
         read(random.weighted(&chances), row);
         centres.extend(&*row);
-        for (tile, nearest) in tiles.chunks(width).zip(nearest.chunks_mut(TILE)) {
-            pair_sums(
-                isa,
-                Term::Square,
-                TileView { columns: tile, count: nearest.len() },
-                row,
-                None,
-                &mut distances[..1],
-            );
+        for (tile, nearest) in rows.tiles.chunks(width).zip(nearest.chunks_mut(TILE)) {
+            pair_sums(isa, Term::Square, TileView { columns: tile, count: nearest.len() }, row, None, &mut distances);
             nearest
                 .iter_mut()
                 .zip(distances[0].0)
@@ -51,29 +70,10 @@ pub(super) fn kmeans<T: Float>(
             .for_each(|(chance, (weight, nearest))| *chance = weight * nearest);
     }
 
-    // The kernel that finds a row's winner finds its nearest centre, if all the centres count as one class.
-    let (one_class, mut found, mut owners) =
-        (class_runs(&vec![0; count]), TileWinners::default(), vec![0; weights.len()]);
+    let mut owners = vec![0; weights.len()];
     for round in 0..ROUNDS {
         let before = owners.clone();
-        for (tile, owners) in tiles.chunks(width).zip(owners.chunks_mut(TILE)) {
-            pair_sums(
-                isa,
-                Term::Square,
-                TileView { columns: tile, count: owners.len() },
-                &centres,
-                None,
-                &mut distances,
-            );
-            winners(
-                isa,
-                TileView { columns: &distances, count: owners.len() },
-                &one_class,
-                &Column::default(),
-                &mut found,
-            );
-            found.write_indices(0, owners);
-        }
+        rows.assign(&centres, &mut owners);
         if round > 0 && owners == before {
             break;
         }

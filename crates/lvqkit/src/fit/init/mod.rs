@@ -2,11 +2,13 @@
 
 mod kmeans;
 mod prototypes;
+mod regularised;
 
 use super::plan::{BlockStart, Init, Plan, ROWS_PER_CENTRE};
 use super::shards::PreparedShards;
 use super::summary::{Summary, covariance};
 use super::temperature::{TemperatureRows, fit_temperature};
+use crate::cost::Home;
 use crate::metric::StartingRows;
 use crate::network::Network;
 use crate::parameters::{Block, DeclaredStart, Owner};
@@ -15,6 +17,7 @@ use crate::support::error::Result;
 use crate::support::random::{Purpose, Random};
 use crate::support::threads::Threads;
 use prototypes::Placement;
+use regularised::Prior;
 
 /// Only about this many cells of a large table are passed through a layer to place the prototypes.
 const MOST_CELLS_BEHIND_LAYER: usize = 1 << 20;
@@ -24,11 +27,24 @@ pub(super) struct Start {
     pub network: Network,
     /// The prototypes among them are for the centred rows.
     pub parameters: Vec<f64>,
+    /// Only `rmlvq` has priors.
+    pub prior: Option<Prior>,
+    /// The home of each training row, if the prototypes are held near the means of clusters.
+    pub homes: Vec<Home>,
+}
+
+impl Start {
+    pub fn without_prior(network: Network, parameters: Vec<f64>) -> Self {
+        Self { network, parameters, prior: None, homes: Vec::new() }
+    }
 }
 
 pub(super) fn initialise(plan: &Plan, summary: &Summary, shards: &PreparedShards, threads: &Threads) -> Result<Start> {
     let mut network = plan.network.clone();
     let mut parameters = inherited_and_declared(plan, summary);
+    if let Some(preset) = &plan.preset {
+        return regularised::start(plan, preset, summary, parameters, threads);
+    }
     start_metric(plan, summary, &mut parameters)?;
 
     // The prototypes and a named distance both start from the rows as they are behind the layer, if there is one.
@@ -53,7 +69,7 @@ pub(super) fn initialise(plan: &Plan, summary: &Summary, shards: &PreparedShards
     if let Some(at) = network.layout.temperature().filter(|_| is_left_to(Owner::Loss, plan)) {
         parameters[at] = fit_temperature(&network, &parameters, summary, shards, TemperatureRows::Training)?;
     }
-    Ok(Start { network, parameters })
+    Ok(Start::without_prior(network, parameters))
 }
 
 fn blocks_and_starts<'p>(plan: &'p Plan) -> impl Iterator<Item = (&'p Block, BlockStart<'p>)> {

@@ -2,13 +2,14 @@
 
 use super::choices::Optimizer;
 use super::defaults::{self, ROWS_PER_CENTRE, SteepnessRule};
+use super::presets::PresetSettings;
 use super::settings::{BatchSize, Lvq, PrototypeCounts};
 use super::steps::{KohonenPlan, Learner};
 use crate::fit::shards::needs_rows_in_memory;
 use crate::fit::summary::{ClassSource, ClassWeights, PreparationSource, SubspaceUse, SummaryPlan};
 use crate::loss::{AnyLoss, Cost, LossOptions, Margin};
 use crate::metric::{Distance, MatrixRank, MetricOptions, Properties};
-use crate::model::Model;
+use crate::model::{Model, Preset};
 use crate::monitor::{Monitor, Notice};
 use crate::network::{Disturbance, DisturbanceKind, ModelKind, Network};
 use crate::parameters::Declaration;
@@ -44,6 +45,14 @@ pub(crate) struct CheckedSettings<'a> {
     pub(super) declarations: Vec<Declaration>,
     pub(super) learner: Learner,
     pub(super) disturbance: Option<Disturbance>,
+    /// Only a model with priors has one.
+    pub(super) preset: Option<PresetSettings>,
+}
+
+/// The given preset, or else the one that the starting model was fitted with.
+fn preset(given: &Lvq) -> Preset {
+    let recorded = || given.start.as_ref()?.training()?.settings.get("preset")?.parse().ok();
+    given.preset.or_else(recorded).unwrap_or(Preset::Simple)
 }
 
 fn disturbance(given: &Lvq) -> Result<Option<Disturbance>> {
@@ -63,13 +72,14 @@ fn metric_options(given: &Lvq, inherited: Option<&Network>) -> Result<MetricOpti
         distance: given.distance.as_deref().map_or(Ok(otherwise.distance), Distance::parse)?,
         projection_activation: given.projection_activation.unwrap_or(otherwise.projection_activation),
         response_activation: given.response_activation.unwrap_or(otherwise.response_activation),
+        warp_knots: otherwise.warp_knots,
     })
 }
 
 /// The loss with this steepness in place of the given one.
 pub(super) fn loss_with(steepness: Option<f64>, given: &Lvq, inherited: Option<&Network>) -> Result<AnyLoss> {
     let inherited = inherited.map(|network| &network.loss);
-    let cost = given.cost.or(inherited.map(AnyLoss::cost)).unwrap_or(Cost::Margin);
+    let cost = given.cost.or(inherited.map(AnyLoss::cost)).or(given.kind().member().own_cost).unwrap_or(Cost::Margin);
     let activation = given.activation.as_deref();
     AnyLoss::new(cost, LossOptions { activation, steepness, inherited: inherited.map(|loss| &**loss) })
 }
@@ -103,8 +113,21 @@ impl<'a> CheckedSettings<'a> {
         let declarations =
             given.params.iter().map(|param| Declaration::parse(&param.text, param.is_local)).collect::<Result<_>>()?;
         let metric = (kind.member().metric)(&options).properties();
-        let settings =
-            Self { given, supply, earlier, inherited, kind, options, metric, loss, declarations, learner, disturbance };
+        let preset = kind.has_priors().then(|| PresetSettings::of(preset(given)));
+        let settings = Self {
+            given,
+            supply,
+            earlier,
+            inherited,
+            kind,
+            options,
+            metric,
+            loss,
+            declarations,
+            learner,
+            disturbance,
+            preset,
+        };
         settings.check()?;
         if matches!(supply, RowSupply::OnCluster) && settings.needs_rows_in_memory() {
             return Err(needs_rows_in_memory());
@@ -120,6 +143,7 @@ impl<'a> CheckedSettings<'a> {
             || given.gradient.is_some()
             || given.select.is_some()
             || given.wants_tuning()
+            || self.preset.is_some()
     }
 
     pub(super) fn will_train(&self) -> bool {
@@ -132,7 +156,7 @@ impl<'a> CheckedSettings<'a> {
 
     /// The transform that the rows go through.
     pub(in crate::fit) fn transform(&self) -> Transform {
-        let given = self.given.transform.unwrap_or(Transform::None);
+        let given = self.given.transform.or(self.preset.map(|preset| preset.transform)).unwrap_or(Transform::None);
         self.earlier.map_or(given, |model| model.preparation.transform_choice())
     }
 
@@ -202,7 +226,8 @@ impl<'a> CheckedSettings<'a> {
     }
 
     fn subspace_use(&self) -> SubspaceUse {
-        let starts_matrix = self.inherited.is_none() && self.metric.rank != MatrixRank::NoMatrix;
+        let starts_in_subspace = matches!(self.metric.rank, MatrixRank::WithinSubspace | MatrixRank::Unlimited);
+        let starts_matrix = self.inherited.is_none() && starts_in_subspace;
         let learns_in_subspace = self.metric.rank == MatrixRank::WithinSubspace && self.will_train();
         match self.supply {
             _ if !starts_matrix && !learns_in_subspace => SubspaceUse::Nothing,
@@ -226,7 +251,10 @@ impl<'a> CheckedSettings<'a> {
             class_weights: given.class_weight.as_ref().unwrap_or(&ClassWeights::Equal),
             held_out_share: given.validation,
             preparation: match self.earlier {
-                Some(model) => PreparationSource::Inherited(&model.preparation),
+                Some(model) => PreparationSource::Inherited {
+                    preparation: &model.preparation,
+                    needs_fill: self.kind.default_metric().needs_filled_gaps(),
+                },
                 None => PreparationSource::Learned {
                     transform: self.transform(),
                     scale: given.scale.unwrap_or(defaults::SCALE),

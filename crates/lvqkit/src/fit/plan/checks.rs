@@ -1,7 +1,7 @@
 //! The mistakes in the settings that can be found without any data.
 
 use super::checked::CheckedSettings;
-use super::choices::Optimizer;
+use super::choices::{Init, Optimizer};
 use super::settings::{BatchSize, PrototypeCounts};
 use super::steps::Learner;
 use crate::fit::summary::ClassWeights;
@@ -40,6 +40,7 @@ impl CheckedSettings<'_> {
     pub(super) fn check(&self) -> Result<()> {
         self.check_ranges()?;
         self.check_model()?;
+        self.check_priors()?;
         self.check_optimizer()?;
         self.check_declarations()?;
         self.check_start()
@@ -101,6 +102,7 @@ impl CheckedSettings<'_> {
             Restriction::new("penalty", given.penalty.is_some(), &|kind| {
                 properties(kind).rank == MatrixRank::WithinSubspace
             }),
+            Restriction::new("preset", given.preset.is_some(), &ModelKind::has_priors),
             Restriction::new("metric_per", given.metric_per.is_some(), &|kind: ModelKind| kind.member().is_local),
             Restriction::new("distance", given.distance.is_some(), &takes("distance")),
             Restriction::new(
@@ -134,6 +136,28 @@ impl CheckedSettings<'_> {
             no_effect(broken.setting, self.kind, help)
         });
         error.map_or(Ok(()), Err)
+    }
+
+    /// What goes only with priors, and what does not go with them.
+    fn check_priors(&self) -> Result<()> {
+        let (given, kind) = (self.given, self.kind);
+        if let Some(cost) = given.cost.filter(|&cost| !kind.takes_cost(cost)) {
+            let takes_it = |kind: ModelKind| kind.takes_cost(cost) && kind.member().kohonen.is_none();
+            let takers = Restriction::new("cost", true, &takes_it).takers(ModelKind::ALL);
+            return Err(Error::setting(format!("`cost` {cost} does not work with {kind}"))
+                .with_help(format!("leave it out, or choose `model` {takers}")));
+        }
+        let fault = match (given.init, given.impute) {
+            _ if !kind.has_priors() => return Ok(()),
+            (Some(init), _) if init != Init::Kmeans => {
+                format!("`init` {init} does not work with {kind}, whose prototypes stay near the means of clusters")
+            }
+            (_, Some(Impute::None)) if self.earlier.is_none() => {
+                format!("`impute` none does not work with {kind}, which measures complete rows only")
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::setting(fault).with_help("leave it out, or choose `model` gmlvq"))
     }
 
     fn check_optimizer(&self) -> Result<()> {

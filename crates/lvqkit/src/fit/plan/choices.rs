@@ -27,6 +27,16 @@ choice! {
 }
 
 choice! {
+    /// The rows that the temperature of the probabilities is fitted on.
+    TemperatureFrom {
+        /// Rows that a model has not seen, in inner folds. That takes up to three more fits, each on a part of the rows.
+        Unseen = "unseen",
+        /// The training rows. It takes no time, but a model of few rows is then too sure.
+        Training = "training",
+    }
+}
+
+choice! {
     /// How the cost is minimised.
     Optimizer {
         /// Limited-memory BFGS on all rows.

@@ -57,9 +57,10 @@ pub(super) fn unit_matrix_size(network: &Network) -> Option<usize> {
 }
 
 /// The penalty is a mean over the directions of a matrix, so a few directions need less of it. More
-/// than 0.05 would gain next to nothing in accuracy, and would flatten the relevances.
-pub(crate) fn default_penalty(network: &Network) -> f64 {
-    let hundredths = (network.sizes().rank as f64 / 3.2).round().clamp(1.0, 5.0);
+/// than 0.05 would flatten the relevances, unless the matrix is focused afterwards.
+pub(super) fn default_penalty(network: &Network, is_focused: bool) -> f64 {
+    let factor = if is_focused { 2.0 } else { 1.0 };
+    let hundredths = factor * (network.sizes().rank as f64 / 3.2).round().clamp(1.0, 5.0);
     if unit_matrix_size(network).is_some() { hundredths / 100.0 } else { 0.0 }
 }
 

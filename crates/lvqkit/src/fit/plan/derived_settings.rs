@@ -1,13 +1,13 @@
 //! What tuning, feature selection, validation and streams ask of the settings, and the settings
 //! that they derive for their own fits.
 
-use super::choices::Optimizer;
+use super::choices::{Optimizer, TemperatureFrom};
 use super::defaults;
 use super::settings::Lvq;
 use crate::fit::summary::ClassWeights;
 use crate::model::Model;
 use crate::network::ModelKind;
-use crate::prepare::ScaledValues;
+use crate::prepare::{Impute, ScaledValues, Transform};
 use crate::support::error::{Error, Result};
 use crate::support::float::Precision;
 
@@ -19,12 +19,19 @@ pub(crate) struct OpenChoices {
     pub prototypes: bool,
     pub steepness: bool,
     pub penalty: bool,
+    pub preset: bool,
+    /// Whether the descent may flatten the rows. That is no setting, but a way to the same kind of model.
+    pub flattening: bool,
 }
 
 impl Lvq {
     /// The member of the family that these settings fit.
     pub(crate) fn kind(&self) -> ModelKind {
-        let usual = if self.distance.is_some() { ModelKind::Glvq } else { ModelKind::Gmlvq };
+        let usual = match (&self.distance, self.preset) {
+            (Some(_), _) => ModelKind::Glvq,
+            (None, Some(_)) => ModelKind::Rmlvq,
+            (None, None) => ModelKind::Gmlvq,
+        };
         self.model.or(self.start.as_ref().map(|model| model.kind())).unwrap_or(usual)
     }
 
@@ -44,6 +51,26 @@ impl Lvq {
         self.tune == Some(true)
     }
 
+    pub(crate) fn wants_unseen_temperature(&self) -> bool {
+        self.temperature_from != Some(TemperatureFrom::Training)
+    }
+
+    pub(crate) fn starting_model(&self) -> Option<&Model> {
+        self.start.as_deref()
+    }
+
+    pub(crate) fn is_flattened(&self) -> bool {
+        self.is_flattened
+    }
+
+    pub(crate) fn with_tuned_penalty(self, penalty: f64) -> Self {
+        Self { is_penalty_tuned: true, ..self.penalty(penalty) }
+    }
+
+    pub(crate) fn with_flattening(self) -> Self {
+        Self { is_flattened: true, ..self }
+    }
+
     pub(crate) fn features_to_select(&self) -> Option<usize> {
         self.select
     }
@@ -52,10 +79,19 @@ impl Lvq {
         let is_fresh = self.start.is_none();
         OpenChoices {
             transform: is_fresh && self.transform.is_none() && self.scale.is_none(),
-            model: is_fresh && self.model.is_none() && self.distance.is_none(),
+            model: is_fresh && self.model.is_none() && self.distance.is_none() && self.preset.is_none(),
             prototypes: is_fresh && self.prototypes.is_none(),
             steepness: self.steepness.is_none(),
             penalty: self.penalty.is_none(),
+            preset: is_fresh && self.preset.is_none(),
+            // Whoever sets the steps or the start wants the descent that they describe.
+            flattening: is_fresh
+                && self.kind() == ModelKind::Gmlvq
+                && self.impute != Some(Impute::None)
+                && self.optimizer.is_none()
+                && self.epochs.is_none()
+                && self.dropconnect.or(self.dropout).is_none()
+                && self.scale.unwrap_or(defaults::SCALE) == defaults::SCALE,
         }
     }
 
@@ -71,28 +107,41 @@ impl Lvq {
     }
 
     /// The settings of a fit that serves only a comparison. Scaled rows lose nothing that matters
-    /// to that in single precision, which takes half the time.
+    /// to that in single precision, which takes half the time, and every gradient method gives the same model.
     pub(crate) fn for_comparing(&self) -> Self {
         let is_bounded = self.scale.unwrap_or(defaults::SCALE).values() == ScaledValues::Bounded;
         let is_scaled = self.start.is_none() && self.distance.is_none() && is_bounded;
-        if is_scaled { self.clone().precision(Precision::F32) } else { self.clone() }
+        let precision = if is_scaled { Some(Precision::F32) } else { self.precision };
+        Self { precision, gradient: None, ..self.clone() }
     }
 
     pub(crate) fn without_selection(&self) -> Self {
         Self { select: None, ..self.clone() }
     }
 
+    /// The settings of the first fit of a selection. It has the lighter penalty, under which a pair of features that
+    /// help only together still stands out.
+    pub(crate) fn for_selecting(&self) -> Self {
+        Self { is_for_selection: true, ..self.without_selection() }
+    }
+
     /// The settings of the second fit of a selection, on this many features, which may have been transformed already.
     pub(crate) fn for_selected(&self, features: usize, are_transformed: bool) -> Self {
         Self {
             rank: self.rank.map(|rank| rank.min(features)),
-            transform: self.transform.filter(|_| !are_transformed),
+            transform: if are_transformed { Some(Transform::None) } else { self.transform },
+            // The model is widened to all the features afterwards, which a warp has no way to do.
+            is_unwarped: are_transformed,
             ..self.without_selection()
         }
     }
 
     /// The settings for a stream of batches, which needs an optimizer that steps on a few rows at a time.
     pub(crate) fn for_stream(&self) -> Result<Self> {
+        if self.kind().has_priors() {
+            return Err(Error::setting("rmlvq cannot learn from a stream, since its priors need all the rows at once")
+                .with_help("fit it on all the rows, or go on from a fitted one with `init`"));
+        }
         let takes_batches = self.optimizer.is_none_or(Optimizer::takes_batches);
         if !takes_batches || self.wants_tuning() || self.select.is_some() || self.validation.is_some() {
             return Err(Error::setting(

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::checked::CheckedSettings;
+use super::choices::TemperatureFrom;
 use super::defaults::{self, unit_matrix_size};
 use super::steps::DescentPlan;
 use crate::fit::summary::ClassWeights;
@@ -33,6 +34,9 @@ pub(super) fn settings_record(
     let has_schedule = has_rate && network.kind.member().kohonen != Some(KohonenRule::Olvq1);
     let is_fresh = settings.earlier.is_none();
     let entries = [
+        ("preset", text(settings.preset.map(|preset| preset.preset))),
+        ("descent", text(descent.flattens.then_some("flattened"))),
+        ("temperature_from", text(Some(TemperatureFrom::Training))),
         ("optimizer", text(descent.learner.optimizer())),
         ("epochs", text(Some(steps.epochs))),
         ("batch_size", text(Some(steps.batch_rows))),

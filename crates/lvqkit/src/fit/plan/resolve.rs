@@ -5,20 +5,22 @@ use std::collections::BTreeMap;
 use lvqkit_diff::graph::Shape;
 
 use super::checked::{CheckedSettings, RowSupply, loss_with};
-use super::choices::{Init, MetricPer};
+use super::choices::{Init, MetricPer, Optimizer};
 use super::defaults::{self, SteepnessRule, default_penalty};
+use super::knots::knots;
+use super::presets::PresetSettings;
 use super::record::settings_record;
 use super::settings::{BatchSize, PrototypeCounts};
 use super::steps::{DescentPlan, Learner, Steps};
 use crate::cost::GradientMethod;
 use crate::fit::summary::{Summary, by_class};
-use crate::loss::AnyLoss;
+use crate::loss::{AnyLoss, Student};
 use crate::metric::MatrixRank;
 use crate::model::Model;
 use crate::monitor::{Monitor, Notice};
-use crate::network::{Network, NetworkParts};
+use crate::network::{ModelKind, Network, NetworkParts};
 use crate::parameters::{Block, Constant, DeclaredStart, MAX_PARAMETERS, Owner, Sizes};
-use crate::prepare::Subspace;
+use crate::prepare::{Impute, Subspace};
 use crate::support::error::{Error, Result};
 
 /// Where the first values of one block come from.
@@ -41,6 +43,8 @@ pub(crate) struct Plan<'a> {
     /// There is one for each block of the network.
     pub starts: Vec<BlockStart<'a>>,
     pub descent: DescentPlan,
+    /// Only a model with priors has one.
+    pub preset: Option<PresetSettings>,
     /// The model that the fit starts from.
     pub earlier: Option<&'a Model>,
     /// The settings as the model's record keeps them.
@@ -55,11 +59,19 @@ impl<'a> Plan<'a> {
         monitor: &mut Monitor,
     ) -> Result<Self> {
         let sizes = settings.sizes(summary, monitor)?;
-        let network = settings.network(settings.final_loss(&sizes, summary)?, sizes)?;
+        let network = settings.network(settings.final_loss(&sizes, summary)?, sizes, summary)?;
         let starts = network.layout.blocks().iter().map(|block| settings.start_of(block)).collect();
         let descent = settings.descent(&network, summary.rows);
         let record = settings_record(settings, &network, &descent);
-        Ok(Self { network, starts, descent, earlier: settings.earlier, record, seed: settings.given.seed_or_default() })
+        Ok(Self {
+            network,
+            starts,
+            descent,
+            preset: settings.preset,
+            earlier: settings.earlier,
+            record,
+            seed: settings.given.seed_or_default(),
+        })
     }
 }
 
@@ -88,7 +100,7 @@ impl<'a> CheckedSettings<'a> {
         };
         Ok(Sizes {
             features: summary.features.len(),
-            rank: self.rank(summary, monitor)?,
+            rank: self.rank(prototype_classes.len(), summary, monitor)?,
             classes: summary.classes().len(),
             prototype_classes,
             metrics: prototype_metrics.iter().max().map_or(1, |last| last + 1),
@@ -99,7 +111,7 @@ impl<'a> CheckedSettings<'a> {
     fn prototype_classes(&self, summary: &Summary, monitor: &mut Monitor) -> Result<Vec<usize>> {
         let classes = summary.classes();
         let mut counts = match &self.given.prototypes {
-            None => vec![1; classes.len()],
+            None => self.preset.map_or(vec![1; classes.len()], |preset| preset.prototype_counts(&summary.class_rows)),
             Some(PrototypeCounts::Each(count)) => vec![*count; classes.len()],
             Some(PrototypeCounts::ByClass(counts)) => by_class("prototypes", counts, classes, 1, monitor)?,
         };
@@ -119,16 +131,19 @@ impl<'a> CheckedSettings<'a> {
         Ok(counts.iter().enumerate().flat_map(|(class, &count)| std::iter::repeat_n(class, count)).collect())
     }
 
-    fn rank(&self, summary: &Summary, monitor: &mut Monitor) -> Result<usize> {
+    fn rank(&self, prototypes: usize, summary: &Summary, monitor: &mut Monitor) -> Result<usize> {
         let features = summary.features.len();
         let dimension = summary.subspace.as_ref().map_or(features, Subspace::dimension);
-        let given = self.given.rank.unwrap_or(dimension);
+        // The prototypes differ in no more directions than one less than their number.
+        let usual = self.preset.map_or(dimension, |preset| preset.most_rank.min(prototypes - 1).min(features));
+        let given = self.given.rank.unwrap_or(usual);
         match self.metric.rank {
             MatrixRank::NoMatrix => Ok(0),
             MatrixRank::Unlimited => Ok(given),
-            MatrixRank::WithinSubspace if given > features => {
+            MatrixRank::WithinSubspace | MatrixRank::Low if given > features => {
                 Err(Error::setting(format!("`rank` is {given}, but there are only {features} features")))
             }
+            MatrixRank::Low => Ok(given),
             MatrixRank::WithinSubspace => {
                 if given > dimension {
                     monitor.notice(Notice::RankLowered { given, dimension });
@@ -139,6 +154,10 @@ impl<'a> CheckedSettings<'a> {
     }
 
     fn final_loss(&self, sizes: &Sizes, summary: &Summary) -> Result<AnyLoss> {
+        if let Some(preset) = self.preset {
+            let fresh = AnyLoss::Student(Student { tail: preset.tail });
+            return Ok(self.inherited.map_or(fresh, |network| network.loss.clone()));
+        }
         if !self.steepness_follows_rows() {
             return Ok(self.loss.clone());
         }
@@ -148,9 +167,15 @@ impl<'a> CheckedSettings<'a> {
     }
 
     /// The formulas get the declared parameters, and then those of the inherited network that they still read.
-    fn network(&self, loss: AnyLoss, sizes: Sizes) -> Result<Network> {
+    fn network(&self, loss: AnyLoss, sizes: Sizes, summary: &Summary) -> Result<Network> {
         let prototype_width = if self.metric.has_layer { sizes.rank } else { sizes.features };
-        let (kind, options) = (self.kind, self.options.clone());
+        let (kind, mut options) = (self.kind, self.options.clone());
+        if self.preset.is_some_and(|preset| preset.widths.warp > 0.0)
+            && self.inherited.is_none()
+            && !self.given.is_unwarped
+        {
+            options.warp_knots = Some(knots(&summary.sample));
+        }
         let mut parts = NetworkParts { kind, options, loss, sizes, formula_blocks: Vec::new(), constants: Vec::new() };
         for declaration in &self.declarations {
             match declaration.start {
@@ -214,20 +239,31 @@ impl<'a> CheckedSettings<'a> {
     fn descent(&self, network: &Network, rows: usize) -> DescentPlan {
         let given = self.given;
         let usual = defaults::steps(self.learner, network, rows, self.batch_rows(rows), self.disturbance.is_some());
+        let epochs_of_preset =
+            self.preset.filter(|_| self.learner.optimizer() == Some(Optimizer::Lbfgs)).map(|preset| preset.epochs);
+        let is_one_fresh_matrix = self.kind == ModelKind::Gmlvq && self.earlier.is_none();
+        // Whoever shapes the matrix by a setting gets it as it was learned. With unfilled gaps, every direction can decide.
+        let focuses = is_one_fresh_matrix
+            && given.rank.is_none()
+            && (given.penalty.is_none() || given.is_penalty_tuned)
+            && self.disturbance.is_none()
+            && self.impute() != Impute::None;
         DescentPlan {
             learner: self.learner,
             steps: Steps {
-                epochs: given.epochs.unwrap_or(usual.epochs),
+                epochs: given.epochs.or(epochs_of_preset).unwrap_or(usual.epochs),
                 batch_rows: usual.batch_rows,
                 rate: given.learning_rate.unwrap_or(usual.rate),
                 schedule: given.schedule.unwrap_or(usual.schedule),
             },
             gradient: given.gradient.unwrap_or(GradientMethod::quickest(network)),
-            penalty: given.penalty.unwrap_or(default_penalty(network)),
+            penalty: given.penalty.unwrap_or(default_penalty(network, focuses && !given.is_for_selection)),
             disturbance: self.disturbance,
             patience: given.patience.unwrap_or(defaults::PATIENCE),
             // Kohonen's rules descend no cost, and can run away at any rate where the classes overlap.
             forgives_divergence: self.learner.optimizer().is_none() && given.learning_rate.is_none(),
+            flattens: is_one_fresh_matrix && given.is_flattened,
+            focuses,
         }
     }
 }

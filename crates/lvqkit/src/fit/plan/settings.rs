@@ -2,12 +2,12 @@
 
 use std::fmt::Display;
 
-use super::choices::{Init, MetricPer, Optimizer, Schedule};
+use super::choices::{Init, MetricPer, Optimizer, Schedule, TemperatureFrom};
 use crate::cost::GradientMethod;
 use crate::fit::summary::ClassWeights;
 use crate::loss::Cost;
 use crate::metric::LayerActivation;
-use crate::model::Model;
+use crate::model::{Model, Preset};
 use crate::network::ModelKind;
 use crate::prepare::{Impute, Scale, Transform};
 use crate::support::float::Precision;
@@ -75,10 +75,16 @@ settings! {
         params: Vec<ParamText>,
         batch_size: Option<BatchSize>,
         start: Option<Box<Model>>,
+        is_flattened: bool,
+        is_unwarped: bool,
+        is_for_selection: bool,
+        is_penalty_tuned: bool,
     }
-    /// The member of the family. Default: `gmlvq`, or `glvq` if there is a distance.
+    /// The member of the family. Default: `gmlvq`, but `glvq` if there is a distance and `rmlvq` if there is a preset.
     model: ModelKind,
-    /// The rows of Ω. Default, and at most: the dimension that the training rows span.
+    /// The settings of `rmlvq`. By default inner cross-validation chooses them.
+    preset: Preset,
+    /// The rows of Ω. Default, and at most: the dimension that the training rows span. `rmlvq` takes that of its preset.
     rank: usize,
     /// The weight a of −(a / 2r) ln det(r ΩΩᵀ), which keeps a matrix from collapsing. The default
     /// grows with the rank r: it is r / 320, rounded to two decimals and kept between 0.01 and 0.05.
@@ -113,7 +119,7 @@ settings! {
     init: Init,
     /// Default: z-scores.
     scale: Scale,
-    /// Applied before the scaling. Default: none.
+    /// Applied before the scaling. Default: none, but `rmlvq` takes that of its preset.
     transform: Transform,
     /// What fills a missing cell. Default: the median, but nothing for `glvq` under the cosine distance.
     impute: Impute,
@@ -125,11 +131,13 @@ settings! {
     dropconnect: f64,
     /// The chance that an input is left out of a training step.
     dropout: f64,
-    /// Whether inner cross-validation chooses what is left open among the transform, `gmlvq` or
-    /// `lgmlvq`, the prototypes, the steepness and the penalty. Among equals it takes the simpler.
+    /// Default: rows that the model has not seen.
+    temperature_from: TemperatureFrom,
+    /// Whether inner cross-validation chooses what is left open: `rmlvq` with its preset, or else `gmlvq` or `lgmlvq`
+    /// with the transform, the prototypes, the steepness and the penalty. Among equals it takes the smaller model.
     tune: bool,
-    /// Keeps this many of the most relevant features, and fits again. The model then has only those,
-    /// unless `snv` needs them all.
+    /// Keeps the columns, this many, that best stand in for all of them, and fits again. The model then has only
+    /// those, unless `snv` needs them all.
     select: usize,
     /// Fixes every result. Default 0.
     seed: u64,
@@ -149,7 +157,15 @@ macro_rules! constructors {
 }
 
 impl Lvq {
-    constructors!(glvq = Glvq, grlvq = Grlvq, lgrlvq = Lgrlvq, gmlvq = Gmlvq, lgmlvq = Lgmlvq, mln = Mln);
+    constructors!(
+        glvq = Glvq,
+        grlvq = Grlvq,
+        lgrlvq = Lgrlvq,
+        gmlvq = Gmlvq,
+        lgmlvq = Lgmlvq,
+        mln = Mln,
+        rmlvq = Rmlvq
+    );
 
     /// This many prototypes for each class, or as many as it has rows. Default 1.
     pub fn prototypes_per_class(mut self, count: usize) -> Self {

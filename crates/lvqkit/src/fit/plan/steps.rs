@@ -62,4 +62,8 @@ pub(crate) struct DescentPlan {
     pub patience: usize,
     /// Whether a run that diverges ends with its best epoch and a notice, in place of an error.
     pub forgives_divergence: bool,
+    /// Whether the descent sees the rows with their leading axes shrunk.
+    pub flattens: bool,
+    /// Whether the matrix is afterwards shrunk along the directions that decide nothing.
+    pub focuses: bool,
 }

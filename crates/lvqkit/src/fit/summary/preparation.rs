@@ -21,7 +21,11 @@ pub(crate) enum PreparationSource<'a> {
         impute: Impute,
     },
     /// It is that of the model which the fit starts from.
-    Inherited(&'a Preparation),
+    Inherited {
+        preparation: &'a Preparation,
+        /// Whether the means are to fill the gaps if that model has nothing for them.
+        needs_fill: bool,
+    },
 }
 
 pub(super) struct FittedPreparation {
@@ -42,9 +46,10 @@ pub(super) fn fit(
 ) -> Result<FittedPreparation> {
     let rows = TrainingRows { shards, features: &plan.features, classes };
     match plan.preparation {
-        PreparationSource::Inherited(preparation) => {
+        PreparationSource::Inherited { preparation, needs_fill } => {
             let moments = rows.after(preparation, &classes.weighting).moments()?;
-            Ok(FittedPreparation::unfenced(preparation.clone(), moments))
+            let fill = preparation.fill.clone().or_else(|| needs_fill.then(|| moments.mean.clone()));
+            Ok(FittedPreparation::unfenced(Preparation { fill, ..preparation.clone() }, moments))
         }
         PreparationSource::Learned { transform, scale, impute } => {
             let (mut fitted, constant) = rows.transform_and_scale(transform, scale, monitor)?;

@@ -1,9 +1,10 @@
 //! asinh((x − median) / interquartile range), which is nearly linear in the middle and logarithmic in both tails.
 
+use lvqkit_kernel::{Isa, ln_f64};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::prepare::column_sample::ColumnSample;
+use crate::prepare::column_sample::{ColumnSample, SortedColumn};
 use crate::prepare::operation::Operation;
 use crate::prepare::scaling::Scaling;
 use crate::prepare::statistics::Statistics;
@@ -15,18 +16,17 @@ const KEY: &str = "asinh";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Asinh {
-    inner: Scaling,
+    pub(super) inner: Scaling,
+}
+
+pub(super) fn median_and_spread(column: &SortedColumn) -> (f64, f64) {
+    let median = column.quantile(0.5);
+    (median, column.positive_spread(column.quantile(0.75) - column.quantile(0.25), median))
 }
 
 /// The scaling that measures each cell from its feature's median, in interquartile ranges.
 pub(crate) fn quartile_scaling(columns: ColumnSample) -> Scaling {
-    let (offset, scale) = columns
-        .into_sorted()
-        .map(|column| {
-            let median = column.quantile(0.5);
-            (median, column.positive_spread(column.quantile(0.75) - column.quantile(0.25), median))
-        })
-        .unzip();
+    let (offset, scale) = columns.into_sorted().map(|column| median_and_spread(&column)).unzip();
     Scaling { offset, scale }
 }
 
@@ -46,9 +46,20 @@ impl Step for Asinh {
     }
 
     fn apply(&self, row: &mut [f64], _: &[String]) -> Result<()> {
-        self.inner.apply(row);
-        // A tiny interquartile range can make a cell infinite, and its asinh with it.
-        row.iter_mut().for_each(|value| *value = value.clamp(-LARGEST_CELL, LARGEST_CELL).asinh());
+        // The standard asinh would take most of the time of a small fit, since no loop around it is vectorised.
+        Isa::best().vectorize(
+            #[inline(always)]
+            || {
+                self.inner.apply(row);
+                for value in row {
+                    // A tiny interquartile range can make a cell infinite, and its asinh with it.
+                    let size = value.abs().clamp(0.0, LARGEST_CELL);
+                    // Below this size asinh x is x to the last digit of a sum with 1, and x keeps its own digits.
+                    let bent = if size < 1e-5 { size } else { ln_f64(size + (size * size + 1.0).sqrt()) };
+                    *value = bent.copysign(*value);
+                }
+            },
+        );
         Ok(())
     }
 

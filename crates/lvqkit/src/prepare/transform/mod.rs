@@ -9,18 +9,27 @@ use crate::support::error::Result;
 use crate::support::keys::KeyReader;
 
 /// Declares each listed file as a module, and its type as a choice of [`Transform`] and a variant of [`AnyStep`].
+/// The choice that does nothing stands between the two lists.
 macro_rules! transforms {
-    ($($step:ident = $name:literal in $file:ident: $doc:literal,)*) => {
-        $(pub(super) mod $file;)*
-
+    (
+        $($early:ident = $early_name:literal in $early_file:ident: $early_doc:literal,)*
+        ;
+        $($late:ident = $late_name:literal in $late_file:ident: $late_doc:literal,)*
+    ) => {
         choice! {
             /// What is done to a row before it is scaled.
             Transform {
-                $(#[doc = $doc] $step = $name,)*
+                $(#[doc = $early_doc] $early = $early_name,)*
                 /// Nothing, also under tuning.
                 None = "none",
+                $(#[doc = $late_doc] $late = $late_name,)*
             }
         }
+
+        transforms!(@steps $($early in $early_file,)* $($late in $late_file,)*);
+    };
+    (@steps $($step:ident in $file:ident,)*) => {
+        $(pub(super) mod $file;)*
 
         /// Any fitted transform.
         #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -72,8 +81,11 @@ macro_rules! transforms {
     };
 }
 
+// New entries go at the end, since a program may rely on the position of a choice.
 transforms! {
     Snv = "snv" in snv: "Standardises each row, for spectra.",
     Log = "log" in log: "The logarithm. A zero becomes half the feature's smallest positive training value.",
     Asinh = "asinh" in asinh: "asinh((x − median) / interquartile range), which draws in long tails of either sign.",
+    ;
+    Softlog = "softlog" in softlog: "A logarithm that is linear near 0, for amounts. Other features get `asinh`.",
 }

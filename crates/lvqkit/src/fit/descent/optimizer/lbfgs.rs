@@ -30,6 +30,7 @@ pub(super) struct Lbfgs {
     current: Option<Evaluation>,
     gradient: Vec<f64>,
     history: VecDeque<Curvature>,
+    cost_tolerance: f64,
     has_settled: bool,
     /// Whether the last line search was held back by a step for which the cost is no number.
     is_blocked: bool,
@@ -42,11 +43,12 @@ struct Trial {
 }
 
 impl Lbfgs {
-    pub fn new(size: usize) -> Self {
+    pub fn new(size: usize, cost_tolerance: Option<f64>) -> Self {
         Self {
             current: None,
             gradient: vec![0.0; size],
             history: VecDeque::new(),
+            cost_tolerance: cost_tolerance.unwrap_or(COST_TOLERANCE),
             has_settled: false,
             is_blocked: false,
         }
@@ -140,7 +142,7 @@ impl Stepper for Lbfgs {
             }
             self.history.push_back(Curvature { step, change, inverse: 1.0 / curvature });
         }
-        self.has_settled = current.total - evaluation.total <= COST_TOLERANCE * current.total.abs().max(1.0);
+        self.has_settled = current.total - evaluation.total <= self.cost_tolerance * current.total.abs().max(1.0);
         self.current = Some(evaluation);
         Ok(Outcome::Moved(evaluation.score))
     }

@@ -9,6 +9,7 @@ mod vsgd;
 mod waypoint;
 
 use crate::cost::Score;
+use crate::fit::coordinates::FreeVector;
 use crate::fit::plan::{Optimizer, Steps};
 use crate::support::error::Result;
 use crate::support::random::Random;
@@ -45,15 +46,6 @@ pub(super) trait Stepper {
     fn epoch(&mut self, objective: &mut dyn Objective, position: &mut [f64], epoch: usize) -> Result<Outcome>;
 }
 
-/// What the optimizers need to know of the vector of free numbers.
-#[derive(Clone, Copy)]
-pub(super) struct FreeVector {
-    pub size: usize,
-    /// The prototypes take this many entries at its start.
-    pub prototype_entries: usize,
-    pub metrics: usize,
-}
-
 pub(super) fn stepper(
     optimizer: Optimizer,
     steps: Steps,
@@ -63,7 +55,7 @@ pub(super) fn stepper(
 ) -> Box<dyn Stepper> {
     let size = vector.size;
     match optimizer {
-        Optimizer::Lbfgs => Box::new(lbfgs::Lbfgs::new(size)),
+        Optimizer::Lbfgs => Box::new(lbfgs::Lbfgs::new(size, vector.cost_tolerance)),
         Optimizer::Waypoint => Box::new(waypoint::Waypoint::new(vector)),
         Optimizer::Sgd => Batches::boxed(sgd::Sgd::new(size, momentum), steps, random),
         Optimizer::Adam => Batches::boxed(adam::Adam::new(size), steps, random),
@@ -108,7 +100,7 @@ mod tests {
         // Without a falling rate, AdaDelta ends by circling the minimum.
         let schedule = if epochs > 1000 { Schedule::Linear } else { Schedule::Constant };
         let steps = Steps { epochs, batch_rows: 1, rate, schedule };
-        let vector = FreeVector { size: 2, prototype_entries: 1, metrics: 1 };
+        let vector = FreeVector { size: 2, prototype_entries: 1, metrics: 1, cost_tolerance: None };
         let (mut stepper, mut position) =
             (stepper(optimizer, steps, momentum, vector, Random::new(0, Purpose::Order, 0)), [-1.2, 1.0]);
         (0..epochs)

@@ -1,0 +1,57 @@
+//! Learning a matrix on rows whose leading axes have been shrunk by a map F.
+//!
+//! A matrix Ω that is learned there is the matrix Ω F for the rows themselves, so the model is a plain `gmlvq`. What
+//! changes is where the descent starts and what the penalty draws the matrix towards: it then finds a faint band
+//! under large baselines.
+
+use super::focus::replace_matrix;
+use crate::fit::init::Start;
+use crate::fit::shard::PreparedShard;
+use crate::fit::shards::{PreparedShards, Shards, needs_rows_in_memory};
+use crate::prepare::{Flattening, ROWS_FOR_AXES};
+use crate::support::error::Result;
+use crate::support::float::dot;
+
+const MOST_AXES: usize = 32;
+
+/// The map under which these centred rows vary no more along their leading axes than along the last of those. Their
+/// total variance stays as it is, so that the defaults of a descent still suit them.
+pub(crate) fn flattening_of(rows: &[f64], width: usize) -> Result<Flattening> {
+    // The last axis must be one of many, or its variance would be small by chance alone.
+    let count = MOST_AXES.min(width / 2).min(rows.len() / width / 4).max(1);
+    let flattening = Flattening::of_rows(rows, width, count, |variance| variance.powf(-0.5))?;
+    let flattened = flattening.apply(rows);
+    Ok(flattening.times((dot(rows, rows) / dot(&flattened, &flattened)).sqrt()))
+}
+
+/// A problem whose rows and prototypes have been flattened.
+pub(super) struct Flattened {
+    flattening: Flattening,
+    pub start: Start,
+    pub shards: PreparedShards,
+}
+
+impl Flattened {
+    pub fn new(original: &Start, shards: &PreparedShards) -> Result<Self> {
+        let PreparedShard { training, held_out, threads } = shards.in_memory().ok_or_else(needs_rows_in_memory)?;
+        let sample: Vec<f64> = training.spread_over(ROWS_FOR_AXES).flat_map(|at| training.row(at)).collect();
+        let flattening = flattening_of(&sample, training.width())?;
+        let (prototypes, rest) = original.parameters.split_at(original.network.layout.prototype_range().end);
+        let start = Start::without_prior(original.network.clone(), [&flattening.apply(prototypes), rest].concat());
+        let shards = Shards::InMemory(PreparedShard {
+            training: training.flattened(&flattening),
+            held_out: held_out.as_ref().map(|rows| rows.flattened(&flattening)),
+            threads: threads.clone(),
+        });
+        Ok(Self { flattening, start, shards })
+    }
+
+    /// Takes parameters back to the rows themselves.
+    pub fn restore(&self, parameters: &mut [f64]) {
+        let layout = &self.start.network.layout;
+        let prototypes = self.flattening.inverse().apply(&parameters[layout.prototype_range()]);
+        parameters[layout.prototype_range()].copy_from_slice(&prototypes);
+        let omega = self.flattening.apply(&parameters[layout.feature_weights()]);
+        replace_matrix(layout, omega, parameters);
+    }
+}

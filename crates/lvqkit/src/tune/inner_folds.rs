@@ -1,0 +1,109 @@
+//! The folds inside the training rows, and how a candidate does on one of them.
+
+use std::sync::atomic::AtomicBool;
+
+use super::confidence::HeldOutScores;
+use crate::data::folds::{Scheme, Split};
+use crate::data::{Dataset, Subset, split};
+use crate::fit::Lvq;
+use crate::monitor::Monitor;
+use crate::prepare::ColumnSample;
+use crate::support::error::{Error, Result};
+use crate::support::float::dot;
+
+const FOLDS: usize = 3;
+/// The folds of a larger table are made from a sample of at least this size, and of a quarter of the rows if that is more.
+/// A choice needs more rows than a temperature does, because few rows favour small models.
+const ROWS_FOR_TEMPERATURE: usize = 6000;
+const ROWS_FOR_CHOICE: usize = 30_000;
+
+/// Folds that depend neither on the order of the rows, nor on whether a row is repeated or has a weight.
+pub(super) struct InnerFolds {
+    /// The distinct rows that have a weight, sorted.
+    table: Subset,
+    splits: Vec<Split>,
+    /// Each row's weight in the score, which is its weight in the cost. They average 1.
+    weights: Vec<f64>,
+    /// The share of the whole table's rows that a model of a fold is trained on.
+    pub trained_share: f64,
+}
+
+/// Sorts these rows by their cells, and joins those that are the same in every way into one with the sum of their weights.
+fn distinct_rows(data: &Dataset, rows: &[usize]) -> Subset {
+    let cells = data.subset(rows, None).values;
+    let group = |row: usize| data.groups.as_ref().map(|groups| groups[row]);
+    let compare = |&a: &usize, &b: &usize| {
+        let by_cells =
+            cells.row(a).into_iter().zip(cells.row(b)).map(|(a, b)| a.total_cmp(b)).find(|order| order.is_ne());
+        let rest = |at: usize| (data.labels[rows[at]], group(rows[at]));
+        by_cells.unwrap_or_else(|| rest(a).cmp(&rest(b)))
+    };
+    let mut order: Vec<usize> = (0..rows.len()).collect();
+    order.sort_by(compare);
+    let joined = |same: &[usize]| (rows[same[0]], same.iter().map(|&at| data.weight(rows[at])).sum::<f64>());
+    let (distinct, weights): (Vec<usize>, _) = order.chunk_by(|a, b| compare(a, b).is_eq()).map(joined).unzip();
+    drop(cells);
+    data.subset(&distinct, None).with_weights(weights)
+}
+
+fn weights_in_cost(given: &Lvq, data: &Dataset) -> Result<Vec<f64>> {
+    let mut totals = vec![0.0; data.classes.len()];
+    data.labels.iter().enumerate().for_each(|(row, &label)| totals[label as usize] += data.weight(row));
+    let factors = given.class_weights().factors(&data.classes, &totals, &mut Monitor::default())?;
+    let mean = dot(&totals, &factors) / data.labels.len() as f64;
+    Ok(data.labels.iter().enumerate().map(|(row, &label)| data.weight(row) * factors[label as usize] / mean).collect())
+}
+
+impl InnerFolds {
+    pub fn row_step_for_temperature(rows: usize) -> usize {
+        (rows / ROWS_FOR_TEMPERATURE).clamp(1, 4)
+    }
+
+    pub fn row_step_for_choice(rows: usize) -> usize {
+        (rows / ROWS_FOR_CHOICE).clamp(1, 4)
+    }
+
+    /// Takes one in `row_step` of each class's rows. The data may be a sample already, of a table of `all_rows` rows.
+    pub fn new(given: &Lvq, data: &Dataset, row_step: usize, all_rows: usize) -> Result<Self> {
+        let usable = (0..data.labels.len()).filter(|&row| data.weight(row) > 0.0 && data.rows.has_values(row));
+        let rows = ColumnSample::of_each_class(data, usable, row_step);
+        if rows.is_empty() {
+            return Err(crate::fit::no_usable_row());
+        }
+        let table = distinct_rows(data, &rows);
+        let distinct = table.dataset();
+        let count = split::units(&distinct, &(0..distinct.labels.len()).collect::<Vec<_>>()).len().min(FOLDS);
+        if count < 2 {
+            return Err(Error::data("all the rows are of one group").with_help("give rows of several groups"));
+        }
+        let splits = Scheme::Folds(count).splits(&distinct, 1, given.seed_or_default())?;
+        let weights = weights_in_cost(given, &distinct)?;
+        let sampled_share = data.labels.len() as f64 / (row_step * all_rows) as f64;
+        Ok(Self { table, splits, weights, trained_share: sampled_share * (1.0 - 1.0 / count as f64) })
+    }
+
+    /// The fewest folds that hold out this many rows together, or all of them.
+    pub fn count_for(&self, rows: usize) -> usize {
+        (rows * self.splits.len()).div_ceil(self.weights.len()).min(self.splits.len())
+    }
+
+    /// Fits on all but one fold, and scores that one.
+    pub fn score(&self, settings: &Lvq, fold: usize, stop: Option<&AtomicBool>) -> Result<HeldOutScores> {
+        let (data, split) = (self.table.dataset(), &self.splits[fold]);
+        // The rows have been sorted, so an error must not name one.
+        let model =
+            settings.for_comparing().fit_fold(Lvq::fit_untuned, &data, split, stop).map_err(Error::without_row)?;
+        let rows = data.subset(&split.held_out, Some(&data.positions_of(model.features())));
+        let assessed = model.assess(rows.values.view()).map_err(Error::without_row)?;
+        let places: Vec<Option<usize>> =
+            data.classes.iter().map(|class| model.classes().iter().position(|known| known == class)).collect();
+        let mut scores = HeldOutScores::new(model.classes().len(), model.parameters.len());
+        for (&row, probabilities) in split.held_out.iter().zip(assessed.probabilities.rows()) {
+            // A class that is only in this fold is one that no candidate could have known.
+            if let Some(class) = places[data.labels[row] as usize] {
+                scores.add_row(probabilities.iter().copied(), class, self.weights[row]);
+            }
+        }
+        Ok(scores)
+    }
+}
