@@ -21,7 +21,11 @@ pub(crate) struct Split {
 
 impl Scheme {
     pub fn splits(self, data: &Dataset, repeats: usize, seed: u64) -> Result<Vec<Split>> {
-        let units = split::units(data, &(0..data.labels.len()).collect::<Vec<_>>());
+        self.splits_of(data, &split::units(data, &(0..data.labels.len()).collect::<Vec<_>>()), repeats, seed)
+    }
+
+    /// The splits that part none of these units of rows.
+    pub fn splits_of(self, data: &Dataset, units: &[Vec<usize>], repeats: usize, seed: u64) -> Result<Vec<Split>> {
         let too_few = |setting: &str| {
             Error::setting(format!("there are only {} distinct rows or groups, too few for {setting}", units.len()))
         };
@@ -36,18 +40,18 @@ impl Scheme {
                             too_few(&format!("`folds` {count}")).with_help("ask for fewer, or for `leave_one_out`")
                         );
                     }
-                    split::deal(data, &units, &vec![1.0 / count as f64; count], &mut random)
+                    split::deal(data, units, &vec![1.0 / count as f64; count], &mut random)
                 }
                 Self::HoldOut(share) => {
                     require("holdout", Some(share), |share| share > 0.0 && share < 1.0, "between 0 and 1")?;
-                    split::deal(data, &units, &[1.0 - share, share], &mut random).split_off(1)
+                    split::deal(data, units, &[1.0 - share, share], &mut random).split_off(1)
                 }
                 Self::LeaveOneOut if repeats > 1 => {
                     return Err(Error::setting(
                         "`repeats` has no effect with `leave_one_out`, whose splits are always the same",
                     ));
                 }
-                Self::LeaveOneOut => units.clone(),
+                Self::LeaveOneOut => units.to_vec(),
             };
             if parts.iter().any(|part| part.is_empty() || part.len() == data.labels.len()) {
                 return Err(too_few("these splits").with_help("ask for fewer `folds`, or another `holdout`"));

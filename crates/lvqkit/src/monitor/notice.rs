@@ -32,8 +32,10 @@ pub enum Notice {
     CalibrationNotInherited,
     Tuned(Tuning),
     TemperatureFromTrainingRows { cause: String },
+    NoBetterThanLuck,
     CalibratedOnTrainingRows { share: f64 },
     GapsFilled { features: Vec<String> },
+    GapsInRelevantFeatures { features: Vec<String>, rows: usize, first_row: usize },
     GapsUnderMatrix { features: Vec<String> },
     FarRows { cells: Vec<Cell>, count: usize },
     FlatRowsUnclassified { count: usize },
@@ -79,6 +81,7 @@ impl Notice {
         matches!(
             self,
             Self::OutsideSpectrum { .. }
+                | Self::GapsInRelevantFeatures { .. }
                 | Self::GapsUnderMatrix { .. }
                 | Self::FarRows { .. }
                 | Self::FlatRowsUnclassified { .. }
@@ -157,6 +160,14 @@ impl Notice {
             Self::GapsFilled { features } => {
                 write!(out, "the gaps in {} are filled with values learned from the training rows", listing(features))
             }
+            Self::GapsInRelevantFeatures { features, rows, first_row } => write!(
+                out,
+                "some rows lack features that the model leans on ({} in {}; {rows} such in all); a filled value counts \
+                 as a measured one, so they can get a wrong class with high confidence; score them with a model that \
+                 was trained without those features",
+                listing(features),
+                row_name(*first_row)
+            ),
             Self::GapsUnderMatrix { features } => write!(
                 out,
                 "the model has no values to fill the gaps in {} with, and under its matrix such rows can get a wrong \
@@ -219,6 +230,10 @@ impl Notice {
             Self::TemperatureFromTrainingRows { cause } => write!(
                 out,
                 "the temperature comes from the training rows, so the probabilities may be too sure, because {cause}"
+            ),
+            Self::NoBetterThanLuck => out.write_str(
+                "on unseen rows the model does no better than luck could explain, so its probabilities are made even; \
+                 it takes more rows, or features that say more",
             ),
             Self::CalibratedOnTrainingRows { share } => write!(
                 out,

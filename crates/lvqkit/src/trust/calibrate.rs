@@ -9,6 +9,7 @@ use crate::model::calibration::{Calibration, Cutoff, Outliers, Reject, Sets, Tru
 use crate::monitor::{Monitor, Notice};
 use crate::network::Disturbance;
 use crate::support::error::{Error, Result, listing, require};
+use crate::tune::correct_temperature_like;
 use crate::validate::FoldRunner;
 
 /// The promises to calibrate a model for. Each holds on average over rows that are drawn like the calibration rows.
@@ -256,10 +257,12 @@ impl Lvq {
     ) -> Result<Model> {
         wanted.check()?;
         let splits = Scheme::Folds(5).splits(data, 1, self.seed_or_default())?;
-        let with_its_rows = |split: &Split, model: Model| {
-            Ok((data.subset(&split.held_out, Some(&data.positions_of(model.features()))), model))
+        let with_its_rows = |split: &Split, mut of_fold: Model| {
+            correct_temperature_like(self, &mut of_fold, model);
+            Ok((data.subset(&split.held_out, Some(&data.positions_of(of_fold.features()))), of_fold))
         };
-        let runner = FoldRunner { settings: self, monitor, fits_done: 0, fits_in_all: splits.len() };
+        let runner =
+            FoldRunner { settings: &self.as_chosen_for(model), monitor, fits_done: 0, fits_in_all: splits.len() };
         let folds = runner.run(data, &splits, with_its_rows)?;
         let is_lacking = |class: &&String| folds.iter().any(|(_, model)| !model.classes.contains(class));
         if let Some(class) = model.classes.iter().find(is_lacking) {

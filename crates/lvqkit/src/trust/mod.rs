@@ -4,6 +4,7 @@ mod calibrate;
 mod counterfactual;
 mod detection;
 mod explain;
+mod far_cells;
 mod review;
 mod stability;
 mod verdicts;

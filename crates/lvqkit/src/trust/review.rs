@@ -1,34 +1,31 @@
 //! What a user should know about new rows before trusting their classes: gaps, far cells and rows without a class.
 
-use lvqkit_kernel::Isa;
+use std::sync::OnceLock;
 
+use lvqkit_kernel::Isa;
+use ndarray::{Array1, Axis};
+
+use super::far_cells::FarCells;
 use crate::data::Rows;
 use crate::model::Model;
 use crate::monitor::{Cell, Notice};
-use crate::prepare::{Gaps, Ranges, Scale, ScaledValues};
+use crate::prepare::Gaps;
 use crate::support::error::Result;
 
-/// The limits for a model that does not know the ranges of its training rows, from what its scaling says of them.
-fn guessed_limits(model: &Model) -> Ranges {
-    let training = model.training();
-    let scale = training.and_then(|training| training.settings.get("scale")?.parse::<Scale>().ok());
-    let limit = if let Some(training) = training.filter(|_| scale.map(Scale::values) == Some(ScaledValues::Bounded)) {
-        // No z-score among n rows exceeds √n.
-        (2.0 * (training.rows as f64).sqrt()).max(30.0)
-    } else {
-        let largest = model.view().prototypes().iter().fold(1.0, |largest: f64, entry| largest.max(entry.abs()));
-        largest * if model.preparation.scaling.is_some() { 1e4 } else { 1e6 }
-    };
-    Ranges { low: vec![-limit; model.features.len()], high: vec![limit; model.features.len()] }
-}
+/// A row whose gaps hold this share of the relevance has lost much of what the model goes by.
+const MUCH_RELEVANCE: f64 = 0.25;
 
 /// Collects the notices about rows that may come in several parts.
 #[derive(Debug)]
 pub struct Review<'m> {
     model: &'m Model,
-    /// A cell beyond these is far outside the training rows.
-    limits: Ranges,
+    limits: FarCells,
     has_gaps: Vec<bool>,
+    /// They take a pass over the whole metric, so they are found only once a row has a gap.
+    relevances: OnceLock<Array1<f64>>,
+    rows_lacking_much: usize,
+    /// The position of the first of those rows, and the features that it lacks.
+    first_lacking_much: Option<(usize, Vec<String>)>,
     empty_rows: usize,
     flat_rows: usize,
     far_rows: usize,
@@ -41,7 +38,10 @@ impl<'m> Review<'m> {
     pub fn new(model: &'m Model) -> Self {
         Self {
             model,
-            limits: model.ranges.as_ref().map_or_else(|| guessed_limits(model), Ranges::far_limits),
+            limits: FarCells::of(model),
+            relevances: OnceLock::new(),
+            rows_lacking_much: 0,
+            first_lacking_much: None,
             has_gaps: vec![false; model.features.len()],
             empty_rows: 0,
             flat_rows: 0,
@@ -86,18 +86,28 @@ impl<'m> Review<'m> {
 
     #[inline(always)]
     fn add_row(&mut self, cells: &[f64], prepared: &[f64], position: impl Fn() -> usize) {
-        self.has_gaps.iter_mut().zip(cells).for_each(|(has_gaps, cell)| *has_gaps |= cell.is_nan());
-        let limited = || prepared.iter().zip(&self.limits.low).zip(&self.limits.high);
-        if !limited().fold(false, |is_far, ((value, low), high)| is_far | (value < low) | (value > high)) {
-            return;
+        if cells.iter().fold(false, |has_gap, cell| has_gap | cell.is_nan()) {
+            self.add_gaps(cells, position());
         }
-        self.far_rows += 1;
-        if self.far_cells.len() < Cell::MOST_NAMED {
-            let excesses = limited().map(|((value, low), high)| (low - value).max(value - high) / (high - low));
-            let present = excesses.enumerate().filter(|(j, _)| !cells[*j].is_nan());
-            let farthest = present.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(j, _)| j);
-            let cell = |j: usize| Cell { row: position(), feature: self.model.features[j].clone(), value: cells[j] };
-            self.far_cells.extend(farthest.map(cell));
+        if let Some(j) = self.limits.farthest(cells, prepared) {
+            self.far_rows += 1;
+            if self.far_cells.len() < Cell::MOST_NAMED {
+                self.far_cells.push(Cell { row: position(), feature: self.model.features[j].clone(), value: cells[j] });
+            }
+        }
+    }
+
+    fn add_gaps(&mut self, cells: &[f64], position: usize) {
+        let (model, gaps) = (self.model, || (0..cells.len()).filter(|&j| cells[j].is_nan()));
+        gaps().for_each(|j| self.has_gaps[j] = true);
+        let relevances = self.relevances.get_or_init(|| {
+            let even = || Array1::from_elem(cells.len(), 1.0 / cells.len() as f64);
+            model.relevances().mean_axis(Axis(0)).unwrap_or_else(even)
+        });
+        if gaps().map(|j| relevances[j]).sum::<f64>() >= MUCH_RELEVANCE {
+            self.rows_lacking_much += 1;
+            self.first_lacking_much
+                .get_or_insert_with(|| (position, gaps().map(|j| model.features[j].clone()).collect()));
         }
     }
 
@@ -113,6 +123,9 @@ impl<'m> Review<'m> {
         let features: Vec<String> = with_gaps.map(|(name, _)| name.clone()).collect();
         if !features.is_empty() && model.preparation.fill.is_some() {
             notices.push(Notice::GapsFilled { features });
+            if let Some((first_row, features)) = self.first_lacking_much.clone() {
+                notices.push(Notice::GapsInRelevantFeatures { features, rows: self.rows_lacking_much, first_row });
+            }
         } else if !features.is_empty() && model.network.metric.couples_features() {
             notices.push(Notice::GapsUnderMatrix { features });
         }

@@ -48,8 +48,7 @@ impl Candidate {
         self.with(Lvq::with_flattening, self.tuning)
     }
 
-    pub fn with_asinh(&self) -> Self {
-        let transform = Transform::Asinh;
+    pub fn with_transform(&self, transform: Transform) -> Self {
         self.with(|settings| settings.transform(transform), Tuning { transform: Some(transform), ..self.tuning })
     }
 
@@ -69,6 +68,20 @@ impl Candidate {
         self.with(|settings| settings.with_tuned_penalty(penalty), Tuning { penalty: Some(penalty), ..self.tuning })
     }
 
+    fn with_preset(&self, preset: Preset) -> Self {
+        self.with(|settings| settings.preset(preset), Tuning { preset: Some(preset), ..self.tuning })
+    }
+
+    pub fn with_choices(self, choices: Tuning) -> Self {
+        let Tuning { transform, model, prototypes, steepness, penalty, preset } = choices;
+        let chosen = transform.into_iter().fold(self, |chosen, transform| chosen.with_transform(transform));
+        let chosen = model.into_iter().fold(chosen, |chosen, kind| chosen.with_model(kind));
+        let chosen = prototypes.into_iter().fold(chosen, |chosen, count| chosen.with_prototypes(count));
+        let chosen = steepness.into_iter().fold(chosen, |chosen, steepness| chosen.with_steepness(steepness));
+        let chosen = penalty.into_iter().fold(chosen, |chosen, penalty| chosen.with_penalty(penalty));
+        preset.into_iter().fold(chosen, |chosen, preset| chosen.with_preset(preset))
+    }
+
     /// The variations whose settings are valid. If the choice is not open or none is valid, only this candidate is left.
     fn varied(&self, is_open: bool, variations: impl IntoIterator<Item = Self>) -> Vec<Self> {
         let valid: Vec<Self> =
@@ -79,10 +92,11 @@ impl Candidate {
     /// An `rmlvq` with each of these presets. The list is empty if the given settings rule that out.
     pub fn presets(&self, open: OpenChoices, presets: &[Preset]) -> Vec<Self> {
         let model = if open.model { self.with_model(ModelKind::Rmlvq) } else { self.clone() };
-        let with_preset = |&preset: &Preset| {
-            model.with(|settings| settings.preset(preset), Tuning { preset: Some(preset), ..model.tuning })
-        };
-        presets.iter().map(with_preset).filter(|candidate| open.preset && candidate.settings.check().is_ok()).collect()
+        presets
+            .iter()
+            .map(|&preset| model.with_preset(preset))
+            .filter(|candidate| open.preset && candidate.settings.check().is_ok())
+            .collect()
     }
 
     /// Each model with each number of prototypes that the table has enough rows for.

@@ -9,7 +9,7 @@ use crate::data::Dataset;
 use crate::fit::{Lvq, OpenChoices};
 use crate::model::Preset;
 use crate::monitor::Monitor;
-use crate::support::error::{Error, Result};
+use crate::support::error::{Error, ErrorKind, Result};
 
 /// What `rmlvq` chooses among by itself. Tuning tries every preset.
 const USUAL_PRESETS: [Preset; 5] =
@@ -31,8 +31,9 @@ pub(super) fn choose(given: &Lvq, data: &Dataset, monitor: &mut Monitor) -> Resu
         // The final fit gives the notices, so this look for mistakes gives none.
         monitor.without_notices(|monitor| given.check_on(data, monitor))?;
         check_open(&untuned, open, data)?;
-        let mut search = Search { data, open, race: new_race(InnerFolds::row_step_for_choice(rows))? };
-        let candidate = search.best(&untuned)?;
+        let mut search =
+            Search { data, open, race: new_race(InnerFolds::row_step_for_choice(rows)).map_err(in_inner_folds)? };
+        let candidate = search.best(&untuned).map_err(in_inner_folds)?;
         return Ok(Choice { power: Some(search.race.power(&candidate)?), candidate });
     }
 
@@ -52,6 +53,16 @@ pub(super) fn choose(given: &Lvq, data: &Dataset, monitor: &mut Monitor) -> Resu
         Some((candidate, mut race)) => Choice { power: race.power(&candidate).ok(), candidate },
         None => Choice { candidate: untuned, power: None },
     })
+}
+
+/// The whole table has been checked, so a fault in the rows is one of a part of them, and must not read as the table's.
+fn in_inner_folds(error: Error) -> Error {
+    if error.kind() != ErrorKind::Data {
+        return error;
+    }
+    error
+        .within("the table is too small for `tune`, which trains on parts of it; in such a part")
+        .with_help("give more rows or groups of each class, or leave out `tune`")
 }
 
 fn check_open(untuned: &Candidate, open: OpenChoices, data: &Dataset) -> Result<()> {

@@ -2,7 +2,8 @@
 
 use std::sync::atomic::AtomicBool;
 
-use super::confidence::HeldOutScores;
+use super::confidence::{HeldOutRow, HeldOutScores};
+use super::repeated_rows::{distinct_rows, separate_cases};
 use crate::data::folds::{Scheme, Split};
 use crate::data::{Dataset, Subset, split};
 use crate::fit::Lvq;
@@ -19,31 +20,13 @@ const ROWS_FOR_CHOICE: usize = 30_000;
 
 /// Folds that depend neither on the order of the rows, nor on whether a row is repeated or has a weight.
 pub(super) struct InnerFolds {
-    /// The distinct rows that have a weight, sorted.
+    /// The rows that have a weight, sorted. Copies have been joined.
     table: Subset,
     splits: Vec<Split>,
     /// Each row's weight in the score, which is its weight in the cost. They average 1.
     weights: Vec<f64>,
     /// The share of the whole table's rows that a model of a fold is trained on.
     pub trained_share: f64,
-}
-
-/// Sorts these rows by their cells, and joins those that are the same in every way into one with the sum of their weights.
-fn distinct_rows(data: &Dataset, rows: &[usize]) -> Subset {
-    let cells = data.subset(rows, None).values;
-    let group = |row: usize| data.groups.as_ref().map(|groups| groups[row]);
-    let compare = |&a: &usize, &b: &usize| {
-        let by_cells =
-            cells.row(a).into_iter().zip(cells.row(b)).map(|(a, b)| a.total_cmp(b)).find(|order| order.is_ne());
-        let rest = |at: usize| (data.labels[rows[at]], group(rows[at]));
-        by_cells.unwrap_or_else(|| rest(a).cmp(&rest(b)))
-    };
-    let mut order: Vec<usize> = (0..rows.len()).collect();
-    order.sort_by(compare);
-    let joined = |same: &[usize]| (rows[same[0]], same.iter().map(|&at| data.weight(rows[at])).sum::<f64>());
-    let (distinct, weights): (Vec<usize>, _) = order.chunk_by(|a, b| compare(a, b).is_eq()).map(joined).unzip();
-    drop(cells);
-    data.subset(&distinct, None).with_weights(weights)
 }
 
 fn weights_in_cost(given: &Lvq, data: &Dataset) -> Result<Vec<f64>> {
@@ -70,14 +53,20 @@ impl InnerFolds {
         if rows.is_empty() {
             return Err(crate::fit::no_usable_row());
         }
-        let table = distinct_rows(data, &rows);
-        let distinct = table.dataset();
-        let count = split::units(&distinct, &(0..distinct.labels.len()).collect::<Vec<_>>()).len().min(FOLDS);
+        let distinct = distinct_rows(data, &rows);
+        let (table, units) = if let Some(cases) = separate_cases(&distinct) {
+            let units = (0..cases.values.nrows()).map(|row| vec![row]).collect();
+            (cases, units)
+        } else {
+            let units = split::units(&distinct.dataset(), &(0..distinct.values.nrows()).collect::<Vec<_>>());
+            (distinct, units)
+        };
+        let count = units.len().min(FOLDS);
         if count < 2 {
             return Err(Error::data("all the rows are of one group").with_help("give rows of several groups"));
         }
-        let splits = Scheme::Folds(count).splits(&distinct, 1, given.seed_or_default())?;
-        let weights = weights_in_cost(given, &distinct)?;
+        let splits = Scheme::Folds(count).splits_of(&table.dataset(), &units, 1, given.seed_or_default())?;
+        let weights = weights_in_cost(given, &table.dataset())?;
         let sampled_share = data.labels.len() as f64 / (row_step * all_rows) as f64;
         Ok(Self { table, splits, weights, trained_share: sampled_share * (1.0 - 1.0 / count as f64) })
     }
@@ -101,7 +90,8 @@ impl InnerFolds {
         for (&row, probabilities) in split.held_out.iter().zip(assessed.probabilities.rows()) {
             // A class that is only in this fold is one that no candidate could have known.
             if let Some(class) = places[data.labels[row] as usize] {
-                scores.add_row(probabilities.iter().copied(), class, self.weights[row]);
+                let group = data.groups.as_ref().map(|groups| groups[row]);
+                scores.add_row(probabilities.iter().copied(), HeldOutRow { class, weight: self.weights[row], group });
             }
         }
         Ok(scores)

@@ -5,6 +5,7 @@ mod choice;
 mod confidence;
 mod inner_folds;
 mod race;
+mod repeated_rows;
 mod search;
 mod table_traits;
 mod temperature;
@@ -13,7 +14,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use crate::data::{Dataset, Rows};
-use crate::fit::{BatchSize, Cluster, FetchedRows, Lvq, fit_untuned_on_cluster};
+use crate::fit::{BatchSize, Cluster, FetchedRows, Lvq, TemperatureFrom, fit_untuned_on_cluster};
 use crate::model::{Model, Tuning};
 use crate::monitor::{Monitor, Notice};
 use crate::support::error::Result;
@@ -22,6 +23,7 @@ use choice::{Choice, choose};
 use inner_folds::InnerFolds;
 use race::Race;
 use temperature::correct_temperature;
+pub(crate) use temperature::correct_temperature_like;
 
 impl Lvq {
     /// Trains on rows with one label each.
@@ -47,6 +49,14 @@ impl Lvq {
         };
         correct_temperature(self, &mut model, Some(data), power.is_some(), find_power, monitor);
         Ok(model)
+    }
+
+    /// The settings for other rows that repeat the choices behind this model, and leave the temperature uncorrected.
+    pub(crate) fn as_chosen_for(&self, model: &Model) -> Self {
+        Candidate::untuned(self)
+            .with_choices(model.tuning.unwrap_or_default())
+            .settings
+            .temperature_from(TemperatureFrom::Training)
     }
 }
 

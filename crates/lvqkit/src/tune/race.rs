@@ -16,11 +16,20 @@ const HOPELESS: f64 = 2.5;
 const EQUAL: f64 = 0.25;
 /// Another model replaces `rmlvq` only with a lead of this many, since it is the pick of many tries.
 const CLEAR: f64 = 1.0;
+/// A leader with this many times the numbers is harder to read. It must lead clearly, or by more than a slight log loss.
+const FAR_LARGER: usize = 3;
+const SLIGHT_LOSS: f64 = 0.02;
 /// The two models of the last comparison are often close, so it takes this many rows if there are as many.
 const ROWS_FOR_DUEL: usize = 5000;
 /// More held-out rows than these would seldom change a choice, or a temperature.
 const ROWS_FOR_CHOICE: usize = 2000;
 const ROWS_FOR_TEMPERATURE: usize = 250;
+
+fn equals(candidate: &Standing, leader: &Standing) -> bool {
+    let is_slightly_behind = candidate.loss() - leader.loss() <= SLIGHT_LOSS * leader.rows() as f64;
+    let is_far_smaller = FAR_LARGER * candidate.numbers <= leader.numbers;
+    candidate.lag(leader) <= if is_slightly_behind && is_far_smaller { CLEAR } else { EQUAL }
+}
 
 /// It remembers every fit, so that none is made twice.
 pub(super) struct Race<'a> {
@@ -129,9 +138,11 @@ impl<'a> Race<'a> {
                 standings => standings?,
             };
             let leader = standings.iter().map(|(_, standing)| standing).min_by(|a, b| a.loss().total_cmp(&b.loss()));
-            let greatest_lag = if folds == last { EQUAL } else { HOPELESS };
-            let keeps_up =
-                |(_, standing): &&(usize, Standing)| leader.is_none_or(|leader| standing.lag(leader) <= greatest_lag);
+            let keeps_up = |(_, standing): &&(usize, Standing)| {
+                leader.is_none_or(|leader| {
+                    if folds == last { equals(standing, leader) } else { standing.lag(leader) <= HOPELESS }
+                })
+            };
             survivors = standings.iter().filter(keeps_up).map(|&(entrant, _)| entrant).collect();
         }
         let numbers = |&entrant: &usize| self.outcomes[entrant].1.iter().flatten().map(|scores| scores.numbers).next();

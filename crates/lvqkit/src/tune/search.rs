@@ -8,6 +8,7 @@ use crate::fit::OpenChoices;
 use crate::loss::USUAL_STEEPNESS;
 use crate::model::Preset;
 use crate::monitor::Monitor;
+use crate::prepare::Transform;
 use crate::support::error::Result;
 
 /// A full matrix with a longer side than this takes far longer than all the presets together. Without many rows for
@@ -50,7 +51,8 @@ impl Search<'_, '_> {
 
     /// The ways to prepare the rows that are worth a try.
     fn preparations(&self, untuned: &Candidate) -> Vec<Candidate> {
-        let asinh = (self.open.transform && has_long_tails(self.data)).then(|| untuned.with_asinh());
+        let asinh =
+            (self.open.transform && has_long_tails(self.data)).then(|| untuned.with_transform(Transform::Asinh));
         let flattened = (self.open.flattening && has_large_baselines(self.data)).then(|| untuned.with_flattening());
         [Some(untuned.clone()), asinh, flattened].into_iter().flatten().collect()
     }

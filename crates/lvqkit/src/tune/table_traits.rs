@@ -41,5 +41,5 @@ pub(super) fn has_large_baselines(data: &Dataset) -> bool {
         column.mapv_inplace(|x| Some((x - mean) / spread).filter(|z| z.is_finite()).unwrap_or(0.0));
     }
     let cells = cells.as_slice().unwrap_or_default();
-    !cells.is_empty() && flattening_of(cells, width).is_ok_and(|flattening| flattening.strength() > STEEP)
+    !cells.is_empty() && flattening_of(cells, width, 1).is_ok_and(|flattening| flattening.strength() > STEEP)
 }

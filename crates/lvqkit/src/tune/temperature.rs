@@ -3,6 +3,7 @@
 //! Each model of a fold has its own scale of distances, so their temperatures cannot be shared. What carries over is
 //! how much too sure each was with the temperature from its own training rows.
 
+use super::confidence::EVEN;
 use crate::data::Dataset;
 use crate::fit::{FEWEST_HELD_OUT, Lvq, TemperatureFrom};
 use crate::model::{Model, Stop, Training};
@@ -32,6 +33,26 @@ fn apply(model: &mut Model, power: f64) {
     }
 }
 
+/// The power that the model's probabilities have been raised to, if its record says so.
+fn recorded_power(model: &Model) -> Option<f64> {
+    let factor: f64 = model.training()?.settings.get(FACTOR)?.parse().ok()?;
+    (factor.is_normal() && factor > 0.0).then(|| 1.0 / factor)
+}
+
+/// Whether training has left the model as it started, with that start's temperature.
+fn has_kept_start(given: &Lvq, model: &Model) -> bool {
+    let is_untrained = model.training().is_some_and(|training| training.kept_epoch == 0);
+    is_untrained && given.starting_model().is_some_and(|earlier| earlier.network == model.network)
+}
+
+/// Gives the model of a fold the correction that the model of all the rows has got. A threshold on the probabilities of the one
+/// then holds for the other, which it would not if each had found a correction of its own.
+pub(crate) fn correct_temperature_like(given: &Lvq, of_fold: &mut Model, of_all_rows: &Model) {
+    if let Some(power) = recorded_power(of_all_rows).filter(|_| !has_kept_start(given, of_fold)) {
+        of_fold.raise_probabilities(power);
+    }
+}
+
 /// `data` is the table, if it is in memory. `find_power` gives the power that the probabilities of this model are to be
 /// raised to, and `is_known` says that it takes no time.
 pub(super) fn correct_temperature(
@@ -44,7 +65,7 @@ pub(super) fn correct_temperature(
 ) {
     let Some(training) = model.training().filter(|_| given.wants_unseen_temperature()) else { return };
     let (rows, earlier) = (training.rows, given.starting_model());
-    if earlier.is_some_and(|earlier| training.kept_epoch == 0 && earlier.network == model.network) {
+    if has_kept_start(given, model) {
         // The model has kept its start's temperature, and so keeps what the record says of that.
         let of_start = earlier.and_then(Model::training).into_iter().flat_map(|training| &training.settings);
         let kept = of_start
@@ -65,18 +86,22 @@ pub(super) fn correct_temperature(
         apply(model, 1.0);
         return;
     }
-    // No fold can hide the rows that the starting model was trained on, so its own correction is the best there is.
-    if let Some(earlier) = earlier.filter(|earlier| data.is_some_and(|data| earlier.share_trained_on(data.rows) > 0.5))
-    {
-        match earlier.training().and_then(|training| training.settings.get(FACTOR)?.parse::<f64>().ok()) {
-            Some(factor) if factor.is_normal() && factor > 0.0 => apply(model, 1.0 / factor),
-            _ => monitor
-                .notice(Notice::TemperatureFromTrainingRows { cause: "the starting model has seen them".to_owned() }),
-        }
-        return;
+    // No fold can hide the rows that the starting model was trained on, so the folds may find too high a power. That
+    // model's own may be too high as well, if the labels or the kind of model have changed. The lower one counts.
+    let has_seen_rows = |earlier: &&Model| data.is_some_and(|data| earlier.share_trained_on(data.rows) > 0.5);
+    let inherited = earlier.filter(has_seen_rows).map(recorded_power);
+    if inherited == Some(None) {
+        monitor.notice(Notice::TemperatureFromTrainingRows { cause: "the starting model has seen them".to_owned() });
     }
-    match find_power(model) {
-        Ok(power) => apply(model, power),
+    let inherited = inherited.flatten();
+    match find_power(model).or_else(|error| inherited.ok_or(error)) {
+        Ok(power) => {
+            let power = inherited.map_or(power, |inherited| inherited.min(power));
+            if power <= EVEN {
+                monitor.notice(Notice::NoBetterThanLuck);
+            }
+            apply(model, power);
+        }
         Err(error) if rows >= FEWEST_ROWS_FOR_NOTICE || error.kind() == ErrorKind::Interrupted => {
             let cause = format!("no inner fold could be fitted: {}", error.message());
             monitor.notice(Notice::TemperatureFromTrainingRows { cause });

@@ -13,12 +13,15 @@ use crate::support::error::Result;
 use crate::support::float::dot;
 
 const MOST_AXES: usize = 32;
+/// A few channels of a spectrum, as `select` leaves them, have a baseline along nearly every axis. So up to this many axes
+/// are flattened even if they are more than half of all.
+const AXES_OF_FEW_CHANNELS: usize = 8;
 
 /// The map under which these centred rows vary no more along their leading axes than along the last of those. Their
 /// total variance stays as it is, so that the defaults of a descent still suit them.
-pub(crate) fn flattening_of(rows: &[f64], width: usize) -> Result<Flattening> {
-    // The last axis must be one of many, or its variance would be small by chance alone.
-    let count = MOST_AXES.min(width / 2).min(rows.len() / width / 4).max(1);
+pub(crate) fn flattening_of(rows: &[f64], width: usize, fewest_axes: usize) -> Result<Flattening> {
+    // The last axis should be one of many, or its variance may be small by chance alone.
+    let count = MOST_AXES.min((width / 2).max(fewest_axes)).min(rows.len() / width / 4).max(1);
     let flattening = Flattening::of_rows(rows, width, count, |variance| variance.powf(-0.5))?;
     let flattened = flattening.apply(rows);
     Ok(flattening.times((dot(rows, rows) / dot(&flattened, &flattened)).sqrt()))
@@ -35,7 +38,7 @@ impl Flattened {
     pub fn new(original: &Start, shards: &PreparedShards) -> Result<Self> {
         let PreparedShard { training, held_out, threads } = shards.in_memory().ok_or_else(needs_rows_in_memory)?;
         let sample: Vec<f64> = training.spread_over(ROWS_FOR_AXES).flat_map(|at| training.row(at)).collect();
-        let flattening = flattening_of(&sample, training.width())?;
+        let flattening = flattening_of(&sample, training.width(), AXES_OF_FEW_CHANNELS)?;
         let (prototypes, rest) = original.parameters.split_at(original.network.layout.prototype_range().end);
         let start = Start::without_prior(original.network.clone(), [&flattening.apply(prototypes), rest].concat());
         let shards = Shards::InMemory(PreparedShard {

@@ -37,21 +37,25 @@ fn usual_values(cells: &mut [Weighted], ends: [f64; 2]) -> Option<(f64, f64)> {
     }
     let (median, most_outlying) = (weighted_median(cells), (cells.len() / 20).max(3));
     let farthest = (median - ends[0]).max(ends[1] - median);
-    // This count spares nearly every feature the sorting.
-    if cells.iter().filter(|cell| JUMP * (cell.value - median).abs() > farthest).count() > most_outlying {
+    // A code for a gap may fill many cells, so all those with the farthest value count as one.
+    let others = || cells.iter().map(|cell| (cell.value - median).abs()).filter(|&distance| distance < farthest);
+    // These counts spare nearly every feature the sorting.
+    if others().filter(|distance| JUMP * distance > farthest).count() >= most_outlying
+        || 3 * others().count() < 2 * cells.len()
+    {
         return None;
     }
-    let mut distances: Vec<f64> = cells.iter().map(|cell| (cell.value - median).abs()).chain([farthest]).collect();
+    let mut distances: Vec<f64> = others().chain([farthest]).collect();
     distances.sort_unstable_by(|a, b| b.total_cmp(a));
     // Where nearly all cells are equal, as in a rare category, the others are the feature's whole content.
-    if distances[distances.len() / 4] == 0.0 {
+    if distances[(distances.len() / 4).max(most_outlying)] == 0.0 {
         return None;
     }
     let is_jump = |pair: &&[f64]| {
         let has_long_tail = pair[1] > LONG_TAIL * distances[distances.len() / 2];
         pair[0] > pair[1] * if has_long_tail { JUMP_IN_LONG_TAIL } else { JUMP }
     };
-    let jump = distances[..most_outlying + 2].windows(2).rfind(is_jump)?;
+    let jump = distances[..most_outlying + 1].windows(2).rfind(is_jump)?;
     Some((median, (jump[1] * JUMP).min(jump[0] / 2.0)))
 }
 

@@ -24,6 +24,14 @@ pub(super) fn median_and_spread(column: &SortedColumn) -> (f64, f64) {
     (median, column.positive_spread(column.quantile(0.75) - column.quantile(0.25), median))
 }
 
+/// For a feature of two values, an offset and a scale under which asinh is all but linear. Bending could not change
+/// the rows of such a feature, and would keep a prototype from showing the share of a category.
+pub(super) fn unbent(column: &SortedColumn) -> Option<(f64, f64)> {
+    let (low, high) = (column.cells.first()?.value, column.cells.last()?.value);
+    let has_two_values = low < high && column.cells.iter().all(|cell| cell.value == low || cell.value == high);
+    has_two_values.then(|| (low.midpoint(high), 2.0 * (high - low)))
+}
+
 /// The scaling that measures each cell from its feature's median, in interquartile ranges.
 pub(crate) fn quartile_scaling(columns: ColumnSample) -> Scaling {
     let (offset, scale) = columns.into_sorted().map(|column| median_and_spread(&column)).unzip();
@@ -32,7 +40,9 @@ pub(crate) fn quartile_scaling(columns: ColumnSample) -> Scaling {
 
 impl Step for Asinh {
     fn fit(rows: &mut dyn Statistics) -> Result<Self> {
-        Ok(Self { inner: quartile_scaling(rows.columns()?) })
+        let of_column = |column: SortedColumn| unbent(&column).unwrap_or_else(|| median_and_spread(&column));
+        let (offset, scale) = rows.columns()?.into_sorted().map(of_column).unzip();
+        Ok(Self { inner: Scaling { offset, scale } })
     }
 
     fn read(keys: &mut KeyReader, features: usize) -> Result<Self> {

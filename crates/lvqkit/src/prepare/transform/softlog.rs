@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::asinh::{Asinh, median_and_spread};
+use super::asinh::{Asinh, median_and_spread, unbent};
 use crate::prepare::column_sample::SortedColumn;
 use crate::prepare::operation::Operation;
 use crate::prepare::scaling::Scaling;
@@ -25,8 +25,8 @@ const FARTHEST_MEDIAN: f64 = 8.0;
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Softlog(Asinh);
 
-fn offset_and_scale(column: SortedColumn) -> (f64, f64) {
-    let (median, spread) = median_and_spread(&column);
+fn offset_and_scale(column: &SortedColumn) -> (f64, f64) {
+    let (median, spread) = median_and_spread(column);
     let zeros = column.cells.partition_point(|cell| cell.value <= 0.0);
     let is_amount = zeros < column.cells.len() && column.cells[0].value >= 0.0 && median <= FARTHEST_MEDIAN * spread;
     if !is_amount {
@@ -39,7 +39,8 @@ fn offset_and_scale(column: SortedColumn) -> (f64, f64) {
 
 impl Step for Softlog {
     fn fit(rows: &mut dyn Statistics) -> Result<Self> {
-        let (offset, scale) = rows.columns()?.into_sorted().map(offset_and_scale).unzip();
+        let of_column = |column: SortedColumn| unbent(&column).unwrap_or_else(|| offset_and_scale(&column));
+        let (offset, scale) = rows.columns()?.into_sorted().map(of_column).unzip();
         Ok(Self(Asinh { inner: Scaling { offset, scale } }))
     }
 
