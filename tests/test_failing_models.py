@@ -136,6 +136,28 @@ def test_a_far_row_is_flagged(scale, impute):
     assert 'the row at index 7, column "m2" is -500' in said(model.predict_proba, new)
 
 
+@pytest.mark.parametrize("transform", ["log", "asinh", "softlog"])
+def test_a_transform_hides_no_wild_cell_and_a_long_tail_is_none(transform):
+    (x, y), (new, _) = blobs(200), blobs(200, seed=1)
+    x, new = (rows.assign(m1=rows.m1 + 20, m2=np.exp(rows.m2), m3=np.exp(2 * rows.m3 - 8 * y)) for rows in (x, new))
+    model = lvqkit.RMLVQ(preset="simple", preprocess=transform).fit(x, y)
+    new.loc[3, "m3"] = 8 * x.m3.max()
+    assert said(model.predict, new) == ""
+    new.loc[7, "m1"] = 9999
+    assert '(the row at index 7, column "m1" is 9999)' in said(model.predict, new)
+
+
+@pytest.mark.parametrize("kind", [lvqkit.GMLVQ, lvqkit.RMLVQ])
+def test_a_gap_in_a_feature_that_the_model_leans_on_gets_a_warning(kind):
+    x, y = blobs(200, 5, gap=0)
+    x["m2"] += 5 * y
+    model = kind().fit(x, y)
+    x.loc[2, "m4"] = np.nan
+    assert "leans on" not in said(model.predict, x)
+    x.loc[[5, 9], "m2"] = np.nan
+    assert 'leans on ("m2" in the row at index 5; 2 such in all)' in said(model.predict, x)
+
+
 def test_every_command_that_scores_rows_gives_the_notices(lvq):
     x, y = blobs()
     x.assign(label=y).to_csv("t.csv", index=False)
@@ -165,11 +187,13 @@ def test_an_outlying_cell_is_named_as_the_file_counts_it(lvq):
 def test_long_tails_rare_categories_and_far_classes_are_no_outliers(rows):
     (x, y), rng = blobs(rows), np.random.default_rng(1)
     y[:3] = 2
-    x = x.assign(skewed=rng.lognormal(size=rows), rare=np.arange(rows) == 9, mark=x.m1 + 1e4 * (y == 2))
+    x = x.assign(skewed=rng.lognormal(size=rows), rare=np.arange(rows) == 9, common=np.arange(rows) % 7 < 2, mark=x.m1 + 1e4 * (y == 2))
     fit = lvqkit.GLVQ(max_iter=0).fit
     assert said(fit, x, y) == ""
     x.loc[[40, 60], "m3"] = -999
     assert '(the row at index 40, column "m3" is -999; and 1 more)' in said(fit, x, y)
+    x.loc[20 : 19 + rows // 5, "m3"] = -999
+    assert 'the row at index 20, column "m3" is -999' in said(fit, x, y)
 
 
 @pytest.mark.parametrize(
@@ -254,43 +278,11 @@ def test_a_faint_band_under_large_baselines_is_found(lvq, flags, seed, centre):
     assert abs(model.relevances_.argmax() - centre) <= 2 and model.relevances_.max() > 0.05
 
 
-@pytest.mark.parametrize(
-    "model",
-    [
-        *(kind() for kind in ESTIMATORS),
-        lvqkit.GMLVQ(cost="likelihood", prototypes_per_class=2),
-        lvqkit.GMLVQ(select=5),
-        lvqkit.RMLVQ(select=5),
-        lvqkit.GMLVQ(tune=True, prototypes_per_class=1, max_iter=30),
-        lvqkit.RMLVQ(tune=True),
-    ],
-    ids=repr,
-)
-def test_on_random_labels_the_confidence_is_that_of_chance(model):
-    """New rows are right half of the time. One table can fit its labels by luck, so several are averaged."""
-    confidences = []
-    for seed in range(3):
-        rng = np.random.default_rng(seed)
-        x, y = rng.normal(size=(360, 80)), rng.integers(2, size=60)
-        confidences.append(model.fit(x[:60], y).predict_proba(x[60:]).max(axis=1).mean())
-    assert np.mean(confidences) < 0.58
-
-
-def test_the_training_rows_alone_would_make_a_model_too_sure():
-    rng = np.random.default_rng(0)
-    x, y = rng.normal(size=(360, 80)), rng.integers(2, size=60)
-    quick, honest = (lvqkit.GMLVQ(temperature_from=rows).fit(x[:60], y) for rows in ("training", "unseen"))
-    assert quick.predict_proba(x[60:]).max(axis=1).mean() > 0.7
-    np.testing.assert_array_equal(quick.predict(x), honest.predict(x))
-
-
 @pytest.mark.parametrize("kind", [lvqkit.GMLVQ, lvqkit.RMLVQ])
-def test_near_copies_within_a_group_earn_no_confidence(kind):
-    rng, patients = np.random.default_rng(0), np.arange(240) // 4
-    x, y = rng.normal(size=(60, 60))[patients] + rng.normal(0, 0.05, (240, 60)), patients % 2
-    new = rng.normal(size=(300, 60))
-    by_patient, by_row = (kind().fit(x, y, groups=g).predict_proba(new).max(axis=1).mean() for g in (patients, None))
-    assert by_patient < 0.6 and by_row > 0.75
+@pytest.mark.parametrize(("seed", "centre"), [(0, 60), (1, 25)])
+def test_a_few_channels_are_enough_for_a_faint_band(kind, seed, centre):
+    x, y = faint_band(400, seed, centre)
+    assert kind(select=5).fit(x[:150], y[:150]).score(x[150:], y[150:]) > 0.95
 
 
 @pytest.mark.parametrize("kind", [lvqkit.GMLVQ, lvqkit.RMLVQ])

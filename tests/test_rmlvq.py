@@ -152,3 +152,17 @@ def test_the_commands_that_take_a_model_take_this_one(lvq):
 @pytest.mark.parametrize("flags", ["--init random", "--impute none", "--cost margin", "--steepness 3", "--penalty 0.1"])
 def test_a_setting_that_does_not_go_with_priors_is_refused_by_name(lvq, flags):
     assert flags.split()[0] in lvq.error("train", "builtin:iris", "--model", "rmlvq", *flags.split())
+
+
+@pytest.mark.parametrize("transform", ["softlog", "asinh"])
+def test_a_prototype_shows_the_share_of_a_category(transform):
+    rng, y = np.random.default_rng(0), np.arange(400) % 2
+    x = np.c_[rng.random(400) < np.where(y, 0.7, 0.1), rng.lognormal(y)]
+    shares = lvqkit.RMLVQ(preset="simple", preprocess=transform).fit(x, y).prototypes_[:, 0]
+    np.testing.assert_allclose(shares, [x[y == label, 0].mean() for label in (0, 1)], atol=0.005)
+
+
+def test_a_table_too_small_to_tune_is_not_blamed_for_what_a_fold_lacks(lvq):
+    Path("t.csv").write_text("x,patient,label\n" + "".join(f"{row},p{row // 9},{row // 9}\n" for row in range(18)))
+    message = lvq.error("train", "t.csv", "--tune", "--group", "patient")
+    assert "too small for --tune" in message and "leave out --tune" in message
