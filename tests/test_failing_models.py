@@ -187,7 +187,12 @@ def test_an_outlying_cell_is_named_as_the_file_counts_it(lvq):
 def test_long_tails_rare_categories_and_far_classes_are_no_outliers(rows):
     (x, y), rng = blobs(rows), np.random.default_rng(1)
     y[:3] = 2
-    x = x.assign(skewed=rng.lognormal(size=rows), rare=np.arange(rows) == 9, common=np.arange(rows) % 7 < 2, mark=x.m1 + 1e4 * (y == 2))
+    x = x.assign(
+        skewed=rng.lognormal(size=rows),
+        rare=np.arange(rows) == 9,
+        common=np.arange(rows) % 7 < 2,
+        mark=x.m1 + 1e4 * (y == 2),
+    )
     fit = lvqkit.GLVQ(max_iter=0).fit
     assert said(fit, x, y) == ""
     x.loc[[40, 60], "m3"] = -999

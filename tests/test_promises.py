@@ -36,7 +36,7 @@ def test_every_kind_of_model_has_been_saved():
 @pytest.mark.parametrize("model", SAVED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_released_model_opens_whole_and_predicts_as_it_did(lvq, model):
     then, now = pd.read_csv(model.with_suffix(".csv")), pd.read_csv(io.StringIO(predictions(lvq, model)))
-    if model.stem == "cosine":
+    if model == RELEASES / "0.1" / "cosine.json":
         # The first release's cosine of a row with gaps was a wrong result, which has been corrected.
         is_complete = pd.read_csv(model.with_name("rows.csv")).notna().all(axis=1)
         then, now = then[is_complete], now[is_complete]

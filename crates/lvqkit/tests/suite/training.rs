@@ -3,7 +3,9 @@
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use lvqkit::ndarray::{Array2, array};
-use lvqkit::{BatchSize, Dataset, Init, Lvq, ModelKind, Monitor, Optimizer, Scale, Schedule, Stop, Transform};
+use lvqkit::{
+    BatchSize, Dataset, Init, Lvq, ModelKind, Monitor, Optimizer, Scale, Schedule, Stop, TemperatureFrom, Transform,
+};
 use lvqkit_diff::relative_error;
 use serde_json::json;
 
@@ -71,8 +73,10 @@ fn probabilities_are_calibrated_and_never_certain_on_separable_rows() {
     let probability = model.assess(array![[1.0, 0.0]].view()).unwrap().probabilities[[0, 0]];
     assert!((probability - 1.0 / (1.0 + (-1.5f64).exp())).abs() < 0.02, "{probability}");
 
+    // Platt's target for a class of two rows is (2 + 1) / (2 + 2).
     let x = array![[0.0], [0.0], [1.0], [1.0]];
-    let model = Lvq::glvq().epochs(0).fit(x.view(), ["a", "a", "b", "b"]).unwrap();
+    let settings = Lvq::glvq().epochs(0).temperature_from(TemperatureFrom::Training);
+    let model = settings.fit(x.view(), ["a", "a", "b", "b"]).unwrap();
     assert!((model.assess(x.view()).unwrap().confidences[0] - 0.75).abs() < 1e-6);
 }
 
@@ -195,11 +199,11 @@ fn unscaled_values_that_underflow_are_an_error() {
 #[test]
 fn asinh_is_taken_about_the_median_in_interquartile_ranges() {
     // The first feature has quartiles 2, 3 and 4. Those of the second meet, and its mean distance from the median is 2.
-    let x = array![[1.0, 0.0], [2.0, 0.0], [3.0, 0.0], [4.0, 0.0], [1000.0, -10.0]];
+    let x = array![[1.0, 4.0], [2.0, 0.0], [3.0, 0.0], [4.0, 0.0], [1000.0, -6.0]];
     let settings = Lvq::glvq().transform(Transform::Asinh).scale(Scale::None).epochs(0);
     let model = settings.fit(x.view(), ["a", "a", "a", "a", "b"]).unwrap();
     let stored = numbers(&keys(&model)["prototypes"]);
-    assert!((stored[2] - 498.5f64.asinh()).abs() < 1e-12 && (stored[3] + 5f64.asinh()).abs() < 1e-12);
+    assert!((stored[2] - 498.5f64.asinh()).abs() < 1e-12 && (stored[3] + 3f64.asinh()).abs() < 1e-12);
     assert!((&model.prototypes().row(1) - &x.row(4)).iter().all(|gap| gap.abs() < 1e-9));
 }
 
