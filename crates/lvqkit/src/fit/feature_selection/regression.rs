@@ -75,8 +75,9 @@ impl Regression {
         &self.features[feature * self.rows..][..self.rows]
     }
 
-    /// Takes `count` columns in turn, each time the one that explains most of what the earlier ones have left.
-    pub fn add_greedily(&self, columns: &[Column], count: usize) -> Vec<Column> {
+    /// Takes `count` columns in turn: those of `start`, and then each time the one that explains most of what the earlier
+    /// ones have left.
+    pub fn add_greedily(&self, start: &[Column], columns: &[Column], count: usize) -> Vec<Column> {
         let (mut open, mut taken) = (columns.to_vec(), Vec::new());
         let mut covariances = self.covariances.clone();
         let mut variances = vec![1.0 + RIDGE; covariances.len() / self.targets];
@@ -91,7 +92,11 @@ impl Regression {
             let gain = |column: &Column| {
                 column.clone().map(gain).sum::<f64>() * (column.len().max(2) - 1) as f64 / column.len() as f64
             };
-            let Some(best) = least(open.iter().map(|column| -gain(column))) else { break };
+            let best = match start.get(taken.len()) {
+                Some(given) => open.iter().position(|column| column == given),
+                None => least(open.iter().map(|column| -gain(column))),
+            };
+            let Some(best) = best else { break };
             let column = open.remove(best);
             for pivot in column.clone() {
                 let mut shared: Vec<f64> =
