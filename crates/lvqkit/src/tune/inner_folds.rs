@@ -27,6 +27,8 @@ pub(super) struct InnerFolds {
     weights: Vec<f64>,
     /// The share of the whole table's rows that a model of a fold is trained on.
     pub trained_share: f64,
+    /// Whether the fits may be cut short. Those of tuning may not, since its candidates learn at different speeds.
+    are_brief: bool,
 }
 
 fn weights_in_cost(given: &Lvq, data: &Dataset) -> Result<Vec<f64>> {
@@ -68,7 +70,8 @@ impl InnerFolds {
         let splits = Scheme::Folds(count).splits_of(&table.dataset(), &units, 1, given.seed_or_default())?;
         let weights = weights_in_cost(given, &table.dataset())?;
         let sampled_share = data.labels.len() as f64 / (row_step * all_rows) as f64;
-        Ok(Self { table, splits, weights, trained_share: sampled_share * (1.0 - 1.0 / count as f64) })
+        let trained_share = sampled_share * (1.0 - 1.0 / count as f64);
+        Ok(Self { table, splits, weights, trained_share, are_brief: !given.wants_tuning() })
     }
 
     /// The fewest folds that hold out this many rows together, or all of them.
@@ -79,9 +82,10 @@ impl InnerFolds {
     /// Fits on all but one fold, and scores that one.
     pub fn score(&self, settings: &Lvq, fold: usize, stop: Option<&AtomicBool>) -> Result<HeldOutScores> {
         let (data, split) = (self.table.dataset(), &self.splits[fold]);
+        let settings = settings.for_comparing();
+        let settings = if self.are_brief { settings.for_brief_trial() } else { settings };
         // The rows have been sorted, so an error must not name one.
-        let model =
-            settings.for_comparing().fit_fold(Lvq::fit_untuned, &data, split, stop).map_err(Error::without_row)?;
+        let model = settings.fit_fold(Lvq::fit_untuned, &data, split, stop).map_err(Error::without_row)?;
         let rows = data.subset(&split.held_out, Some(&data.positions_of(model.features())));
         let assessed = model.assess(rows.values.view()).map_err(Error::without_row)?;
         let places: Vec<Option<usize>> =

@@ -13,6 +13,7 @@ pub(super) const INIT: Init = Init::Kmeans;
 pub(super) const WINDOW: f64 = 0.3;
 pub(super) const EPSILON: f64 = 0.1;
 pub(super) const PATIENCE: usize = 20;
+pub(super) const FULL_BATCH_EPOCHS: usize = 150;
 /// The defaults take a stream to have this many rows, since its first batch says nothing about its length.
 pub(super) const STREAM_ROWS: usize = 500;
 /// k-means sees at most this many rows of a class for each centre, so that it never dominates a fit.
@@ -81,7 +82,7 @@ pub(super) fn steps(learner: Learner, network: &Network, rows: usize, batch_rows
     match learner {
         Learner::Gradient { optimizer, .. } => {
             let (epochs, rate) = match optimizer {
-                Optimizer::Lbfgs | Optimizer::Waypoint => (150, 1.0),
+                Optimizer::Lbfgs | Optimizer::Waypoint => (FULL_BATCH_EPOCHS, 1.0),
                 Optimizer::Adam => (epochs_for(if is_disturbed { 4000 } else { 2000 }), adam_rate(network)),
                 Optimizer::Sgd => (epochs_for(2000), 0.02 * (batch_rows.min(32) as f64).sqrt()),
                 Optimizer::Adadelta | Optimizer::Vsgd => (epochs_for(2000), 1.0),

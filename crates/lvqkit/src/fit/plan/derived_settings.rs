@@ -84,13 +84,9 @@ impl Lvq {
             steepness: self.steepness.is_none(),
             penalty: self.penalty.is_none(),
             preset: is_fresh && self.preset.is_none(),
-            // Whoever sets the steps or the start wants the descent that they describe.
-            flattening: is_fresh
+            flattening: self.has_usual_descent()
                 && self.kind() == ModelKind::Gmlvq
                 && self.impute != Some(Impute::None)
-                && self.optimizer.is_none()
-                && self.epochs.is_none()
-                && self.dropconnect.or(self.dropout).is_none()
                 && self.scale.unwrap_or(defaults::SCALE) == defaults::SCALE,
         }
     }
@@ -113,6 +109,21 @@ impl Lvq {
         let is_scaled = self.start.is_none() && self.distance.is_none() && is_bounded;
         let precision = if is_scaled { Some(Precision::F32) } else { self.precision };
         Self { precision, gradient: None, ..self.clone() }
+    }
+
+    /// The settings of a fit that only shows how sure the whole fit may be. One shared matrix has done nearly all its
+    /// overfitting after half of the usual epochs.
+    pub(crate) fn for_brief_trial(self) -> Self {
+        let is_brief = self.kind() == ModelKind::Gmlvq && self.has_usual_descent();
+        if is_brief { self.epochs(defaults::FULL_BATCH_EPOCHS / 2) } else { self }
+    }
+
+    /// Whoever sets the steps or the start wants the descent that they describe.
+    fn has_usual_descent(&self) -> bool {
+        self.start.is_none()
+            && self.optimizer.is_none()
+            && self.epochs.is_none()
+            && self.dropconnect.or(self.dropout).is_none()
     }
 
     pub(crate) fn without_selection(&self) -> Self {
