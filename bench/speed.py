@@ -167,7 +167,7 @@ def small(folder: Path) -> None:
         from sklearn.preprocessing import scale
 
         x, y = load_breast_cancer(return_X_y=True)
-        np.savez(folder / "wdbc.npz", x=scale(x), y=y, x_test=scale(x)[:1])
+        np.savez(folder / "wdbc.npz", x=scale(x), y=y)
         for name in ("sklvq", "sklearn_lvq"):
             seconds = min(work(name, "defaults", "f64", folder / "wdbc.npz", cap=300)["seconds"] for _ in range(2))
             yield [f"{NAMES.get(name, name)}, one fit of wdbc", seconds]

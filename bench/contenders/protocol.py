@@ -70,6 +70,10 @@ class Contender:
     def fitter(self, problem: Problem, recipe: str, epochs: int) -> Callable[[], Predict]:
         raise NotImplementedError
 
+    def with_defaults(self, x: Array, y: Array) -> Predict:
+        """Its GMLVQ, as it comes."""
+        raise NotImplementedError
+
 
 def say(**keys: object) -> None:
     print(json.dumps(keys), flush=True)

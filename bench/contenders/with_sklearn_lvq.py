@@ -35,3 +35,7 @@ class Entry(Contender):
 
     def fitter(self, problem: Problem, recipe: str, epochs: int) -> Callable[[], Predict]:
         return lambda: build(problem, problem.kmeans(), epochs).fit(problem.x, problem.y).predict
+
+    def with_defaults(self, x: Array, y: Array) -> Predict:
+        predict: Predict = GmlvqModel(random_state=0).fit(x, y).predict
+        return predict

@@ -55,3 +55,7 @@ class Entry(Contender):
 
     def fitter(self, problem: Problem, recipe: str, epochs: int) -> Callable[[], Predict]:
         return lambda: build(problem, problem.kmeans(), epochs, recipe).fit(problem.x, problem.y).predict
+
+    def with_defaults(self, x: Array, y: Array) -> Predict:
+        predict: Predict = sklvq.GMLVQ(random_state=0).fit(x, y).predict
+        return predict

@@ -52,6 +52,8 @@ def main(name: str, task: str, precision: str, path: str, recipe: str = "") -> N
     file: Any = np.load(path)
     dtype = np.float32 if precision == "f32" else np.float64
     x, y = file["x"].astype(dtype, copy=False), file["y"]
+    if task == "defaults":
+        return say(done=True, seconds=seconds_of(lambda: contender.with_defaults(x, y)))
     w, omega = file["w"].astype(dtype), file["omega"].astype(dtype)
     problem = Problem(x, y, str(file["kind"]), int(file["per_class"]), w, omega)
     say(recipes=contender.recipes)
