@@ -25,10 +25,13 @@ const ROWS_FOR_DUEL: usize = 5000;
 const ROWS_FOR_CHOICE: usize = 2000;
 const ROWS_FOR_TEMPERATURE: usize = 250;
 
+fn is_at_most_slightly_behind(candidate: &Standing, other: &Standing) -> bool {
+    candidate.loss() - other.loss() <= SLIGHT_LOSS * other.rows() as f64
+}
+
 fn equals(candidate: &Standing, leader: &Standing) -> bool {
-    let is_slightly_behind = candidate.loss() - leader.loss() <= SLIGHT_LOSS * leader.rows() as f64;
     let is_far_smaller = FAR_LARGER * candidate.numbers <= leader.numbers;
-    candidate.lag(leader) <= if is_slightly_behind && is_far_smaller { CLEAR } else { EQUAL }
+    candidate.lag(leader) <= if is_far_smaller && is_at_most_slightly_behind(candidate, leader) { CLEAR } else { EQUAL }
 }
 
 /// It remembers every fit, so that none is made twice.
@@ -107,11 +110,12 @@ impl<'a> Race<'a> {
     }
 
     /// Whether the challenger is clearly the better one. The log loss decides, because it is steadier than the accuracy.
-    /// But if it cannot tell the two apart and the rows are many, clearly fewer errors are enough.
+    /// But if the rows are many, clearly fewer errors outweigh a lag in it that is slight or within noise.
     pub fn beats(&mut self, challenger: &Candidate, holder: &Candidate) -> Result<bool> {
         let folds = self.folds.count_for(ROWS_FOR_DUEL);
         Ok(self.duel([challenger, holder], folds)?.is_some_and(|[challenger, holder]| {
-            let counts_errors = holder.rows() >= ROWS_FOR_CHOICE && challenger.lag(&holder) <= CLEAR;
+            let keeps_up = challenger.lag(&holder) <= CLEAR || is_at_most_slightly_behind(&challenger, &holder);
+            let counts_errors = keeps_up && holder.rows() >= ROWS_FOR_CHOICE;
             holder.lag(&challenger) > CLEAR || (counts_errors && holder.lag_in_accuracy(&challenger) > CLEAR)
         }))
     }

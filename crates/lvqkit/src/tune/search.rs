@@ -17,6 +17,8 @@ const WIDE: usize = 100;
 const ROWS_PER_FEATURE_IF_WIDE: usize = 10;
 /// With fewer rows in a class for each feature, more than one prototype is left to the presets.
 const ROWS_PER_FEATURE_FOR_SIZES: usize = 2;
+/// With this many rows, a model of many prototypes may well be the best. One size that is no gain is then taken for bad luck.
+const ROWS_FOR_PATIENCE: usize = 2000;
 
 pub(super) struct Search<'a, 'rows> {
     pub data: &'a Dataset<'rows>,
@@ -65,17 +67,21 @@ impl Search<'_, '_> {
         self.winner(sized.costs(self.open, UsualCost { steepness, penalty: penalty.unwrap_or(0.0) }))
     }
 
-    /// The candidate with the lowest loss on the first fold. With `stops_early`, none is tried after one that is no gain.
-    fn best_on_first_fold(&mut self, candidates: &[Candidate], stops_early: bool) -> Result<Candidate> {
-        let (mut best, mut lowest) = (&candidates[0], f64::INFINITY);
-        for candidate in candidates {
+    /// The candidate with the lowest loss on the first fold. None is tried after `patience` in a row have been no gain.
+    fn best_before_stall(&mut self, candidates: &[Candidate], patience: usize) -> Result<Candidate> {
+        let (mut best, mut lowest) = (0, f64::INFINITY);
+        for (at, candidate) in candidates.iter().enumerate() {
             match self.race.first_loss(candidate)? {
-                loss if loss < lowest => (best, lowest) = (candidate, loss),
-                _ if stops_early => break,
+                loss if loss < lowest => (best, lowest) = (at, loss),
+                _ if at - best >= patience => break,
                 _ => {}
             }
         }
-        Ok(best.clone())
+        Ok(candidates[best].clone())
+    }
+
+    fn best_on_first_fold(&mut self, candidates: &[Candidate]) -> Result<Candidate> {
+        self.best_before_stall(candidates, candidates.len())
     }
 
     /// The best of the other models, unless it has no hope against this preset. They cost far more than the presets, so
@@ -91,19 +97,20 @@ impl Search<'_, '_> {
         let like = |model: &Candidate| -> Vec<Candidate> {
             sizes.iter().flatten().filter(|other| other.has_size_of(model)).cloned().collect()
         };
-        let mut best = self.best_on_first_fold(&like(&sizes[0][0]), false)?;
+        let mut best = self.best_on_first_fold(&like(&sizes[0][0]))?;
         if rows_per_feature >= ROWS_PER_FEATURE_FOR_SIZES {
             let prepared = sizes.iter().find(|sizes| sizes[0].is_same_as(&best)).unwrap_or(&sizes[0]);
             let of_each_model = prepared.chunk_by(|a, b| a.tuning.model == b.tuning.model);
+            let patience = if rows >= ROWS_FOR_PATIENCE { 2 } else { 1 };
             let sized: Vec<_> =
-                of_each_model.map(|sizes| self.best_on_first_fold(sizes, true)).collect::<Result<_>>()?;
-            best = self.best_on_first_fold(&sized, false)?;
+                of_each_model.map(|sizes| self.best_before_stall(sizes, patience)).collect::<Result<_>>()?;
+            best = self.best_on_first_fold(&sized)?;
         }
         if !self.race.has_hope(&best, preset)? {
             return Ok(None);
         }
         // A larger model may need no transform where the simplest one did.
-        let best = self.best_on_first_fold(&like(&best), false)?;
+        let best = self.best_on_first_fold(&like(&best))?;
         self.with_best_cost(&best).map(Some)
     }
 }
