@@ -48,7 +48,7 @@ class Score(NamedTuple):
     accuracy: float
     balanced: float
     log_loss: float
-    #: The numbers in a model file, as the median over the folds.
+    #: The numbers that a model stores, as the median over the folds.
     numbers: float
     #: The processor time of a fit with its tuning, as the mean over the folds.
     cpu_seconds: float
@@ -113,13 +113,29 @@ def rival(name: str, train: pd.DataFrame) -> Any:
     return make_pipeline(encode, model)
 
 
+def numbers_of_rival(name: str, model: Any) -> int:
+    """A tree counts two numbers for each split and one for each leaf. The scaling of the features is not counted."""
+    if name == "ebm":
+        return sum(scores.size for scores in model.term_scores_)
+    fitted = getattr(model[-1], "best_estimator_", model[-1])
+    if name == "logistic":
+        return int(fitted.coef_.size + fitted.intercept_.size)
+    if name == "svm":
+        return int(fitted.support_vectors_.size + fitted.dual_coef_.size)
+    if name == "forest":
+        leaves = [tree.get_n_leaves() for tree in fitted.estimators_]
+    else:
+        leaves = [tree["num_leaves"] for tree in fitted.booster_.dump_model()["tree_info"]]
+    return sum(2 * (count - 1) + count for count in leaves)
+
+
 def by_rival(name: str, train: pd.DataFrame, test: pd.DataFrame) -> Fitted:
     with warnings.catch_warnings(action="ignore"):
         started = time.process_time()
         model = rival(name, train).fit(train.drop(columns="class"), train["class"])
         seconds, rows = time.process_time() - started, test.drop(columns="class")
         probabilities = None if name == "svm" else pd.DataFrame(model.predict_proba(rows), columns=model.classes_)
-        return Fitted(model.predict(rows), probabilities, np.nan, seconds)
+        return Fitted(model.predict(rows), probabilities, numbers_of_rival(name, model), seconds)
 
 
 def count_numbers(value: object) -> int:
