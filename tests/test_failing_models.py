@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import lvqkit
-from conftest import ESTIMATORS, ROOT
+from conftest import ROOT
 
 SCALES = ["zscore", "minmax", "pareto", "robust", "none"]
 GASTRIC = ROOT.parent / "shared" / "suite" / "tables" / "gastric_nmr.csv"
