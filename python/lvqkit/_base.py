@@ -174,7 +174,7 @@ class Estimator(ClassifierMixin, TransformerMixin, BaseEstimator):  # type: igno
         classes, data = np.unique(labels), labelled(labels, self._names(), sample_weight, groups)
         return self._adopt(_core.fit(self._settings(classes), x, data), classes)
 
-    @available_if(lambda self: self._takes_batches)
+    @available_if(lambda self: self._takes_batches)  # type: ignore[untyped-decorator]  # scikit-learn has no types.
     def partial_fit(
         self, X: ArrayLike, y: ArrayLike, classes: ArrayLike | None = None, sample_weight: ArrayLike | None = None
     ) -> Self:
