@@ -5,7 +5,7 @@
 
 use super::engine::Method;
 use super::function::{Request, Score};
-use super::winners::WinnerFinder;
+use super::winners::{WinnerFinder, multiply_by_stretches};
 use crate::loss::LossBlock;
 use crate::metric::kernels::{GradientBlock, GradientScratch, GradientSums, HandGradient};
 use crate::network::Search;
@@ -68,9 +68,8 @@ impl<T: Float> Method<T> for Manual {
         let of_loss = sums.as_mut().map_or(unwanted, |sums| &mut sums.of_loss);
         let of_loss = grown_to(of_loss, network.layout.loss_range().len());
         let cost = network.loss.differentiate(loss_block, &mut finder.winners, of_loss);
-        for (row, home) in request.homes.unwrap_or_default().iter().enumerate() {
-            finder.winners.distances[home.prototype as usize][row] *= T::of(home.stretch.into());
-        }
+        // The loss has left its slopes in the stretched distances, and the metric needs those in the plain ones.
+        multiply_by_stretches(request.homes.unwrap_or_default(), &mut finder.winners.distances);
 
         if let Some(sums) = sums {
             let (indices, coefficients) = (&finder.winners.indices, &finder.winners.distances);

@@ -84,13 +84,18 @@ impl<T: Float> WinnerFinder<T> {
     }
 }
 
+/// Multiplies each row's entry for its home by the stretch. There is one list of entries for each prototype.
+pub(super) fn multiply_by_stretches<T: Float>(homes: &[Home], entries: &mut [Vec<T>]) {
+    for (row, home) in homes.iter().enumerate() {
+        entries[home.prototype as usize][row] *= T::of(home.stretch.into());
+    }
+}
+
 /// Stretches each row's distance to its home, after which another prototype may be the nearest. Every prototype
 /// must have a slot.
 fn stretch_homes<T: Float>(homes: &[Home], labels: &[u32], classes: &[usize], winners: &mut Winners<T>) {
     let Winners { distances, nearest, nearest_right, .. } = winners;
-    for (row, home) in homes.iter().enumerate() {
-        distances[home.prototype as usize][row] *= T::of(home.stretch.into());
-    }
+    multiply_by_stretches(homes, distances);
     nearest.fill(T::of(f64::INFINITY));
     nearest_right.fill(T::of(f64::INFINITY));
     T::vectorize(

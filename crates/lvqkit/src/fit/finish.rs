@@ -40,7 +40,7 @@ impl Descended<'_> {
     }
 
     fn is_focused(&self) -> bool {
-        self.plan.descent.focuses && self.run.kept.epoch > 0
+        self.run.is_focused_by(&self.plan.descent)
     }
 
     fn cost(&self) -> Result<f64> {

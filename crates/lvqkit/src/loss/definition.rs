@@ -5,7 +5,7 @@ use lvqkit_diff::graph::{Graph, Node};
 
 use crate::metric::LayerActivation;
 use crate::parameters::{Block, Operands, Parameters, Sizes};
-use crate::support::error::Result;
+use crate::support::error::{Result, no_effect};
 use crate::support::float::Float;
 use crate::support::keys::{KeyReader, KeyWriter};
 
@@ -34,6 +34,14 @@ pub(crate) struct LossOptions<'a> {
     pub steepness: Option<f64>,
     /// The loss of the model that the fit starts from, if that carries over.
     pub inherited: Option<&'a dyn Loss>,
+}
+
+impl LossOptions<'_> {
+    /// For a cost that has no activation, and so no steepness either.
+    pub(super) fn refuse_activation(self, cost: &str, help: &str) -> Result<()> {
+        let given = self.activation.map(|_| "activation").or(self.steepness.map(|_| "steepness"));
+        given.map_or(Ok(()), |setting| Err(no_effect(setting, cost, help)))
+    }
 }
 
 /// The nodes that one row's cost is built from.

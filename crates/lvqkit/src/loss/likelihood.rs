@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::definition::{Contenders, Loss, LossBlock, LossOperands, LossOptions, Pooling, Winners};
 use crate::parameters::{Block, Owner, Parametrisation, Sizes, TEMPERATURE};
-use crate::support::error::{Result, no_effect};
+use crate::support::error::Result;
 use crate::support::float::{Float, grown_to};
 use crate::support::keys::{KeyReader, KeyWriter};
 
@@ -32,11 +32,8 @@ fn log_sum_node(graph: &mut Graph, operands: &LossOperands, shift: Node, right_o
 
 impl Loss for Likelihood {
     fn new(options: LossOptions) -> Result<Self> {
-        let given = [options.activation.map(|_| "activation"), options.steepness.map(|_| "steepness")];
-        match given.into_iter().flatten().next() {
-            Some(setting) => Err(no_effect(setting, "the likelihood cost", "leave it out, or choose `cost` margin")),
-            None => Ok(Self),
-        }
+        options.refuse_activation("the likelihood cost", "leave it out, or choose `cost` margin")?;
+        Ok(Self)
     }
 
     /// Version 1 of the model file allows the margin cost's keys to stand beside this cost.

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::definition::{Contenders, Loss, LossBlock, LossOperands, LossOptions, Mixture, Pooling, Tails, Winners};
 use crate::parameters::{Block, Owner, Parameters, Parametrisation, Sizes};
-use crate::support::error::{Result, no_effect};
+use crate::support::error::Result;
 use crate::support::float::{Float, dot, grown_to, wide_sum};
 use crate::support::keys::{KeyReader, KeyWriter, ensure};
 
@@ -67,14 +67,9 @@ impl Student {
 
 impl Loss for Student {
     fn new(options: LossOptions) -> Result<Self> {
-        let given = [options.activation.map(|_| "activation"), options.steepness.map(|_| "steepness")];
-        match given.into_iter().flatten().next() {
-            Some(setting) => {
-                Err(no_effect(setting, "the student cost of rmlvq", "leave it out, or choose `model` gmlvq"))
-            }
-            // The plan of a fit puts its own tail in place of this one.
-            None => Ok(Self { tail: 1.0 }),
-        }
+        options.refuse_activation("the student cost of rmlvq", "leave it out, or choose `model` gmlvq")?;
+        // The plan of a fit puts its own tail in place of this one.
+        Ok(Self { tail: 1.0 })
     }
 
     fn read(keys: &mut KeyReader, _: bool) -> Result<Self> {

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 use super::objective::TrainingObjective;
 use super::optimizer::{Outcome, Stepper};
 use crate::cost::Score;
+use crate::fit::plan::DescentPlan;
 use crate::model::{History, Snapshot, Stop};
 use crate::monitor::{Divergence, Monitor, Notice, Progress};
 use crate::support::error::{Error, ErrorKind, Result};
@@ -52,6 +53,11 @@ pub(crate) struct Run {
 }
 
 impl Run {
+    /// Whether the plan focuses the kept matrix. One that no epoch has moved stays as it started.
+    pub(in crate::fit) fn is_focused_by(&self, plan: &DescentPlan) -> bool {
+        plan.focuses && self.kept.epoch > 0
+    }
+
     pub(super) fn all_parameters(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
         self.snapshots.iter_mut().chain([&mut self.kept]).map(|snapshot| &mut snapshot.parameters)
     }

@@ -51,7 +51,7 @@ pub(super) fn descend(
     } else {
         descent.in_subspace(start, shards, monitor)?
     };
-    if plan.descent.focuses && run.kept.epoch > 0 {
+    if run.is_focused_by(&plan.descent) {
         focus::focus(&start.network.layout, &mut run.kept.parameters)?;
     }
     Ok(run)

@@ -37,7 +37,10 @@ fn columns_by_relevance(model: &Model) -> Vec<Column> {
 /// Adds the most useful column and drops the least useful one, for as long as that explains more.
 fn after_exchanges(regression: &Regression, columns: &[Column], mut panel: Vec<Column>) -> Vec<Column> {
     let count = panel.len();
-    for _ in 0..if count <= LARGEST_PANEL_FOR_EXCHANGES { MOST_EXCHANGES } else { 0 } {
+    if count > LARGEST_PANEL_FOR_EXCHANGES {
+        return panel;
+    }
+    for _ in 0..MOST_EXCHANGES {
         let next = regression.drop_greedily(regression.add_greedily(&panel, columns, count + 1), count);
         if regression.explained_by(&next) <= regression.explained_by(&panel) {
             break;

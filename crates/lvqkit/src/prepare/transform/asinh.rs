@@ -26,7 +26,7 @@ pub(super) fn median_and_spread(column: &SortedColumn) -> (f64, f64) {
 
 /// For a feature of two values, an offset and a scale under which asinh is all but linear. Bending could not change
 /// the rows of such a feature, and would keep a prototype from showing the share of a category.
-pub(super) fn unbent(column: &SortedColumn) -> Option<(f64, f64)> {
+fn unbent(column: &SortedColumn) -> Option<(f64, f64)> {
     let (low, high) = (column.cells.first()?.value, column.cells.last()?.value);
     let has_two_values = low < high && column.cells.iter().all(|cell| cell.value == low || cell.value == high);
     has_two_values.then(|| (low.midpoint(high), 2.0 * (high - low)))
@@ -38,17 +38,28 @@ pub(crate) fn quartile_scaling(columns: ColumnSample) -> Scaling {
     Scaling { offset, scale }
 }
 
-impl Step for Asinh {
-    fn fit(rows: &mut dyn Statistics) -> Result<Self> {
-        let of_column = |column: SortedColumn| unbent(&column).unwrap_or_else(|| median_and_spread(&column));
+impl Asinh {
+    /// `offset_and_scale` decides for each feature, unless it has just two values.
+    pub(super) fn fit_by(rows: &mut dyn Statistics, offset_and_scale: fn(&SortedColumn) -> (f64, f64)) -> Result<Self> {
+        let of_column = |column: SortedColumn| unbent(&column).unwrap_or_else(|| offset_and_scale(&column));
         let (offset, scale) = rows.columns()?.into_sorted().map(of_column).unzip();
         Ok(Self { inner: Scaling { offset, scale } })
     }
 
-    fn read(keys: &mut KeyReader, features: usize) -> Result<Self> {
-        let inner: Scaling = keys.required(KEY)?;
-        inner.check(KEY, features)?;
+    pub(super) fn read_from(key: &'static str, keys: &mut KeyReader, features: usize) -> Result<Self> {
+        let inner: Scaling = keys.required(key)?;
+        inner.check(key, features)?;
         Ok(Self { inner })
+    }
+}
+
+impl Step for Asinh {
+    fn fit(rows: &mut dyn Statistics) -> Result<Self> {
+        Self::fit_by(rows, median_and_spread)
+    }
+
+    fn read(keys: &mut KeyReader, features: usize) -> Result<Self> {
+        Self::read_from(KEY, keys, features)
     }
 
     fn write(&self, keys: &mut KeyWriter) {

@@ -6,10 +6,9 @@
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::asinh::{Asinh, median_and_spread, unbent};
+use super::asinh::{Asinh, median_and_spread};
 use crate::prepare::column_sample::SortedColumn;
 use crate::prepare::operation::Operation;
-use crate::prepare::scaling::Scaling;
 use crate::prepare::statistics::Statistics;
 use crate::prepare::step::Step;
 use crate::support::error::Result;
@@ -39,15 +38,11 @@ fn offset_and_scale(column: &SortedColumn) -> (f64, f64) {
 
 impl Step for Softlog {
     fn fit(rows: &mut dyn Statistics) -> Result<Self> {
-        let of_column = |column: SortedColumn| unbent(&column).unwrap_or_else(|| offset_and_scale(&column));
-        let (offset, scale) = rows.columns()?.into_sorted().map(of_column).unzip();
-        Ok(Self(Asinh { inner: Scaling { offset, scale } }))
+        Asinh::fit_by(rows, offset_and_scale).map(Self)
     }
 
     fn read(keys: &mut KeyReader, features: usize) -> Result<Self> {
-        let inner: Scaling = keys.required(KEY)?;
-        inner.check(KEY, features)?;
-        Ok(Self(Asinh { inner }))
+        Asinh::read_from(KEY, keys, features).map(Self)
     }
 
     fn write(&self, keys: &mut KeyWriter) {
