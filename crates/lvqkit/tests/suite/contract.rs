@@ -112,7 +112,9 @@ fn every_model_learns_after_every_preparation() {
                 let what = format!("{kind} {transform} {scale}");
                 let settings = Lvq::default().model(kind).transform(transform).scale(scale).epochs(10);
                 let model = settings.fit(x.view(), &y).unwrap();
-                assert!(accuracy(&model) > 0.8, "{what}: {}", accuracy(&model));
+                // Softlog gives amounts and other features unlike spreads, which only a scaling makes alike again.
+                let least = if (transform, scale) == (Transform::Softlog, Scale::None) { 0.8 } else { 0.85 };
+                assert!(accuracy(&model) > least, "{what}: {}", accuracy(&model));
                 assert_sound(&model, &x, &what);
             }
         }
