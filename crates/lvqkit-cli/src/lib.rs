@@ -5,6 +5,7 @@
 mod commands;
 mod console;
 mod flags;
+mod memory;
 mod output;
 mod promises;
 mod training_flags;

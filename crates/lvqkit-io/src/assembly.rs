@@ -2,14 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use lvqkit::internal::SourceColumn;
 use lvqkit::internal::identity::places_among;
+use lvqkit::internal::{Cache, RowCache, SourceColumn};
 use lvqkit::{Model, Result};
 
 use crate::columns::Loaded;
 use crate::levels::Levels;
 use crate::roles::Role;
+use crate::spill::PART_CELLS;
 use crate::{Table, Texts, bad_data, limits, quoted};
+
+/// No column has this many categories.
+const NONE: u16 = u16::MAX;
 
 /// A column, and the features that it fills.
 #[derive(Default)]
@@ -24,8 +28,8 @@ pub(crate) struct FeatureColumn {
 }
 
 impl FeatureColumn {
-    /// For each row, the feature that is 1. A row has none if its value is missing or was never seen.
-    fn hot_features(&mut self, loaded: &Loaded, notices: &mut Vec<String>) -> Vec<Option<u32>> {
+    /// For each row, which of its features is 1. A row has [`NONE`] if its value is missing or was never seen.
+    fn hot_features(&mut self, loaded: &Loaded, notices: &mut Vec<String>) -> Vec<u16> {
         let known = self.categories.as_deref().unwrap_or_default();
         let levels = Levels::of(loaded.cells(self.column), loaded.types[self.column], &loaded.rules, known);
         let places = places_among(&levels.values, known);
@@ -36,9 +40,9 @@ impl FeatureColumn {
                 notices
                     .push(format!("row {row}: training never saw {value} in {:?}, so it counts as missing", self.name));
             }
-            place.map(|place| self.features[place] as u32)
+            place.map(|place| place as u16)
         };
-        levels.codes().enumerate().map(hot).collect()
+        levels.codes().enumerate().map(hot).map(|place| place.unwrap_or(NONE)).collect()
     }
 }
 
@@ -95,8 +99,8 @@ pub(crate) fn add_companions(table: &mut Table, loaded: &mut Loaded, roles: &[Ro
         }
     }
     for column in with_role(roles, Role::Weight) {
-        for (row, numbers) in loaded.numbers.chunks(loaded.width).enumerate() {
-            let weight = Some(numbers[column]).filter(|weight| !weight.is_nan());
+        for (row, weight) in loaded.column(column).enumerate() {
+            let weight = Some(weight).filter(|weight| !weight.is_nan());
             table.weights.get_or_insert_default().push(weight.ok_or_else(|| lacks(row, column, "weight"))?);
         }
     }
@@ -116,48 +120,98 @@ struct Run {
     length: usize,
 }
 
-/// The features, row after row, and the number of missing cells among their columns.
-///
-/// They take the place of the cells wherever they fit, so that a large table is held only once.
+/// How the cells of a row become its features.
+struct Recipe<'a> {
+    cells: usize,
+    features: usize,
+    runs: Vec<Run>,
+    /// Each categorical column, with its [hot feature](FeatureColumn::hot_features) in every row.
+    categories: Vec<(Vec<u16>, &'a FeatureColumn)>,
+    /// The missing cells among the rows so far.
+    missing: usize,
+}
+
+impl<'a> Recipe<'a> {
+    fn new(loaded: &Loaded, columns: &'a mut [FeatureColumn], notices: &mut Vec<String>) -> Self {
+        let features = columns.iter().map(|column| column.features.len()).sum();
+        let (mut runs, mut categories) = (Vec::<Run>::new(), Vec::new());
+        for source in columns {
+            let (column, feature) = (source.column, source.features[0]);
+            match runs.last_mut() {
+                _ if source.categories.is_some() => categories.push((source.hot_features(loaded, notices), &*source)),
+                Some(run) if (run.column + run.length, run.feature + run.length) == (column, feature) => {
+                    run.length += 1
+                }
+                _ => runs.push(Run { column, feature, length: 1 }),
+            }
+        }
+        Self { cells: loaded.width, features, runs, categories, missing: 0 }
+    }
+
+    /// The features of consecutive rows, from this one on. They take the place of the cells wherever they fit, so that
+    /// a large table is held only once.
+    fn apply(&mut self, mut numbers: Vec<f64>, first_row: usize) -> Result<Vec<f64>> {
+        let (cells, width, rows) = (self.cells, self.features, numbers.len() / self.cells);
+        let mut wider = (width > cells).then(|| limits::zeros(rows, width)).transpose()?;
+        let mut values = vec![0.0; width];
+        let count_gaps = |cells: &[f64]| cells.iter().filter(|number| number.is_nan()).count();
+        for row in 0..rows {
+            if let ([run], []) = (&self.runs[..], &self.categories[..]) {
+                let start = row * cells + run.column;
+                self.missing += count_gaps(&numbers[start..start + width]);
+                numbers.copy_within(start..start + width, row * width);
+                continue;
+            }
+            for run in &self.runs {
+                let own = &numbers[row * cells + run.column..][..run.length];
+                self.missing += count_gaps(own);
+                values[run.feature..][..run.length].copy_from_slice(own);
+            }
+            for (hot, source) in &self.categories {
+                let hot = hot[first_row + row];
+                let value = |place: u16| if hot == NONE { f64::NAN } else { f64::from(hot == place) };
+                source.features.iter().zip(0..).for_each(|(&feature, place)| values[feature] = value(place));
+                self.missing += usize::from(hot == NONE);
+            }
+            wider.as_mut().unwrap_or(&mut numbers)[row * width..][..width].copy_from_slice(&values);
+        }
+        let mut numbers = wider.unwrap_or(numbers);
+        numbers.truncate(rows * width);
+        numbers.shrink_to_fit();
+        Ok(numbers)
+    }
+}
+
+/// The features of rows in memory, row after row, and the number of missing cells among their columns.
 pub(crate) fn features(
-    mut loaded: Loaded,
+    loaded: Loaded,
     columns: &mut [FeatureColumn],
     notices: &mut Vec<String>,
 ) -> Result<(Vec<f64>, usize)> {
-    let width: usize = columns.iter().map(|column| column.features.len()).sum();
-    let mut wider = (width > loaded.width).then(|| limits::zeros(loaded.rows(), width)).transpose()?;
-    let (mut runs, mut categories) = (Vec::<Run>::new(), Vec::new());
-    for source in columns {
-        let (column, feature) = (source.column, source.features[0]);
-        match runs.last_mut() {
-            _ if source.categories.is_some() => categories.push((source.hot_features(&loaded, notices), &*source)),
-            Some(run) if (run.column + run.length, run.feature + run.length) == (column, feature) => run.length += 1,
-            _ => runs.push(Run { column, feature, length: 1 }),
-        }
+    let mut recipe = Recipe::new(&loaded, columns, notices);
+    recipe.apply(loaded.numbers, 0).map(|numbers| (numbers, recipe.missing))
+}
+
+/// The same on disk, for rows that lie anywhere.
+pub(crate) fn cached_features(
+    mut loaded: Loaded,
+    columns: &mut [FeatureColumn],
+    notices: &mut Vec<String>,
+) -> Result<(RowCache, usize)> {
+    if loaded.spill.is_none() {
+        loaded.spill()?;
     }
-    let (mut numbers, mut values, mut missing) = (std::mem::take(&mut loaded.numbers), vec![0.0; width], 0);
-    let count_gaps = |cells: &[f64]| cells.iter().filter(|number| number.is_nan()).count();
-    for row in 0..loaded.rows() {
-        if let ([run], []) = (&runs[..], &categories[..]) {
-            let start = row * loaded.width + run.column;
-            missing += count_gaps(&numbers[start..start + width]);
-            numbers.copy_within(start..start + width, row * width);
-            continue;
+    let (mut recipe, mut rows) = (Recipe::new(&loaded, columns, notices), 0);
+    let (cells, width) = (recipe.cells, recipe.features);
+    // On disk too the features take the place of the cells, unless categories make them wider.
+    let new_cache = || limits::check_cache(loaded.rows(), width).and_then(|()| Cache::new());
+    let mut wider = (width > cells).then(new_cache).transpose()?;
+    let own = loaded.spill.expect("it has been spilled").drain(|numbers, own| {
+        for part in numbers.chunks(PART_CELLS.div_ceil(width) * cells) {
+            wider.as_mut().unwrap_or(own).write(rows * width, &recipe.apply(part.to_vec(), rows)?)?;
+            rows += part.len() / cells;
         }
-        for run in &runs {
-            let cells = &numbers[row * loaded.width + run.column..][..run.length];
-            missing += count_gaps(cells);
-            values[run.feature..][..run.length].copy_from_slice(cells);
-        }
-        for (hot, source) in &categories {
-            let value = |feature: usize| hot[row].map_or(f64::NAN, |hot| f64::from(hot as usize == feature));
-            source.features.iter().for_each(|&feature| values[feature] = value(feature));
-            missing += usize::from(hot[row].is_none());
-        }
-        wider.as_mut().unwrap_or(&mut numbers)[row * width..][..width].copy_from_slice(&values);
-    }
-    let mut numbers = wider.unwrap_or(numbers);
-    numbers.truncate(loaded.rows() * width);
-    numbers.shrink_to_fit();
-    Ok((numbers, missing))
+        Ok(())
+    })?;
+    Ok((RowCache::new(wider.unwrap_or(own), rows, width), recipe.missing))
 }

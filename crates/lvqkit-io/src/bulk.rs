@@ -195,20 +195,25 @@ pub(crate) fn finish(head: &Loaded, mut rest: Rest, threads: usize) -> Option<Lo
         first_name: rest.first_name,
         blank,
     };
-    let (mut loaded, width, mut row) = (head.clone(), head.width, rest.first_row);
+    let (mut loaded, width, mut row) = (head.held_copy(), head.width, rest.first_row);
     let (mut chunks, mut carried) = (vec![Vec::new(); threads], Vec::new());
     loop {
         chunks.iter_mut().try_for_each(|chunk| fill(&mut rest.stream, &mut carried, chunk))?;
         let lines: Vec<usize> = chunks.iter().map(|chunk| memchr::memchr_iter(b'\n', chunk).count()).collect();
-        let (start, needed) = (loaded.rows() * width, (loaded.rows() + lines.iter().sum::<usize>()) * width);
+        let expected =
+            rest.bytes.take().map(|bytes| (1.05 * bytes as f64 / chunks[0].len().max(1) as f64) as usize * lines[0]);
+        if expected.is_some_and(|expected| loaded.is_too_large(expected)) {
+            loaded.spill().ok()?;
+        }
+        loaded.spill_if_due().ok()?;
+        let (start, needed) = (loaded.held_rows() * width, (loaded.held_rows() + lines.iter().sum::<usize>()) * width);
         if needed == start {
             loaded.numbers.truncate(start);
             return Some(loaded);
         }
         limits::check_size(needed / width, width).ok()?;
-        if let Some(bytes) = rest.bytes.take() {
+        if let Some(expected) = expected.filter(|_| loaded.spill.is_none()) {
             // Fresh zeros cost nothing until a thread writes to them, which spreads the page faults too.
-            let expected = (1.05 * bytes as f64 / chunks[0].len() as f64) as usize * lines[0];
             let mut roomy = limits::zeros((needed / width + expected).min(limits::CELLS / width), width).ok()?;
             roomy[..start].copy_from_slice(&loaded.numbers[..start]);
             loaded.numbers = roomy;
@@ -224,7 +229,7 @@ pub(crate) fn finish(head: &Loaded, mut rest: Rest, threads: usize) -> Option<Lo
         let parsed = side_by_side(jobs, |(chunk, out)| parser.parse(chunk, out))?;
         let mut from = start;
         for (parsed, lines) in parsed.into_iter().zip(lines) {
-            let ((rows, profiles), to) = (parsed?, loaded.rows() * width);
+            let ((rows, profiles), to) = (parsed?, loaded.held_rows() * width);
             if from != to {
                 loaded.numbers.copy_within(from..from + rows * width, to);
             }

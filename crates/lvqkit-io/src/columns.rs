@@ -1,11 +1,13 @@
-//! Rows of a table in memory, with what is known of each column, before any has a role.
+//! Rows of a table, with what is known of each column, before any has a role.
 
 use foldhash::HashSet;
+use lvqkit::Result;
 
 use crate::Texts;
 use crate::cells::{CellRules, Fault, NumberParser, clean};
 use crate::levels::Levels;
 use crate::schema::Type;
+use crate::spill::{PART_CELLS, Spill};
 use crate::table::Positions;
 use crate::words::{has_unit, is_date, is_marked_number};
 
@@ -72,11 +74,14 @@ impl Profile {
     }
 }
 
-#[derive(Clone)]
 pub(crate) struct Loaded {
     pub width: usize,
     /// Every cell as a number, or NaN. Those of a column that is declared as text mean nothing.
     pub numbers: Vec<f64>,
+    /// Once the cells have outgrown their room, they lie here. `numbers` then has only those that were read since.
+    pub spill: Option<Spill>,
+    /// The most cells that may stay in memory, if there is such a limit.
+    pub room: Option<usize>,
     pub positions: Positions,
     pub profiles: Vec<Profile>,
     pub types: Vec<Type>,
@@ -88,24 +93,85 @@ impl Loaded {
         self.positions.len()
     }
 
-    /// Keeps only these rows, which must be in rising order.
+    /// How many of the rows are in `numbers`. They are the last ones.
+    pub fn held_rows(&self) -> usize {
+        self.rows() - self.spill.as_ref().map_or(0, Spill::rows)
+    }
+
+    /// A copy of rows that all lie in memory.
+    pub fn held_copy(&self) -> Self {
+        let (numbers, positions, profiles) = (self.numbers.clone(), self.positions.clone(), self.profiles.clone());
+        Self {
+            numbers,
+            spill: None,
+            positions,
+            profiles,
+            types: self.types.clone(),
+            rules: self.rules.clone(),
+            ..*self
+        }
+    }
+
+    /// Whether a table of this many rows would have to lie on disk.
+    pub fn is_too_large(&self, rows: usize) -> bool {
+        self.room.is_some_and(|room| rows.saturating_mul(self.width) > room)
+    }
+
+    /// Moves the cells from memory to disk.
+    pub fn spill(&mut self) -> Result<()> {
+        let held = self.held_rows() * self.width;
+        let spill = if let Some(spill) = &mut self.spill { spill } else { self.spill.insert(Spill::new(self.width)?) };
+        spill.push(&self.numbers[..held])?;
+        self.numbers.clear();
+        self.numbers.shrink_to(8 * PART_CELLS);
+        self.profiles.iter_mut().filter_map(|profile| profile.texts.as_mut()).for_each(Texts::compact);
+        Ok(())
+    }
+
+    /// Does so if the table has outgrown its room, and enough cells have come to be worth the writing.
+    pub fn spill_if_due(&mut self) -> Result<()> {
+        let is_due = match self.spill {
+            Some(_) => self.held_rows() * self.width >= PART_CELLS,
+            None => self.is_too_large(self.rows()),
+        };
+        if is_due { self.spill() } else { Ok(()) }
+    }
+
+    /// Adds the next rows of the same file, which all lie in memory.
+    pub fn append(&mut self, mut later: Self) {
+        self.numbers.append(&mut later.numbers);
+        self.positions.append(&later.positions);
+        self.profiles.iter_mut().zip(later.profiles).for_each(|(profile, later)| profile.append(later, 0));
+        self.types = later.types;
+    }
+
+    /// Keeps only these rows, which must be in rising order. From here on, no cell may await its spilling.
     pub fn keep_rows(&mut self, rows: &[usize]) {
         let (before, width) = (std::mem::take(&mut self.positions), self.width);
-        for (at, &row) in rows.iter().enumerate() {
-            self.numbers.copy_within(row * width..(row + 1) * width, at * width);
-            self.positions.push(before.of(row));
+        rows.iter().for_each(|&row| self.positions.push(before.of(row)));
+        if let Some(spill) = &mut self.spill {
+            spill.keep_rows(rows);
+        } else {
+            for (at, &row) in rows.iter().enumerate() {
+                self.numbers.copy_within(row * width..(row + 1) * width, at * width);
+            }
+            self.numbers.truncate(rows.len() * width);
         }
-        self.numbers.truncate(rows.len() * width);
         for texts in self.profiles.iter_mut().filter_map(|profile| profile.texts.as_mut()) {
-            *texts = rows.iter().filter_map(|&row| texts.get(row)).collect();
+            *texts = Texts::compactly(rows.iter().filter_map(|&row| texts.get(row)));
         }
+    }
+
+    /// Each row's number in a column, or NaN.
+    pub fn column(&self, column: usize) -> impl Iterator<Item = f64> + Clone {
+        let held = self.numbers.iter().skip(column).step_by(self.width).copied();
+        self.spill.iter().flat_map(move |spill| spill.column(column)).chain(held)
     }
 
     /// The column's numbers, without the cells that have none.
     pub fn values(&self, column: usize) -> impl Iterator<Item = f64> + Clone {
         let has_none = self.types[column].is_text() || self.profiles[column].words == self.rows();
-        let rows = if has_none { 0 } else { self.rows() };
-        self.numbers.iter().skip(column).step_by(self.width).take(rows).copied().filter(|value| !value.is_nan())
+        self.column(column).take(if has_none { 0 } else { self.rows() }).filter(|value| !value.is_nan())
     }
 
     /// The column's cells as written, if they were kept.

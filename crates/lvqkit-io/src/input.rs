@@ -10,6 +10,7 @@ use crate::grid::{Grid, HEAD_CELLS, HEAD_ROWS};
 use crate::header::is_blank;
 use crate::row_choice::RowChoice;
 use crate::schema::{Schema, Type};
+use crate::spill::PART_CELLS;
 use crate::typed::{self, Cursor, Typed};
 use crate::{DecimalMark, Format, ReadOptions, Source, bulk, limits, marks, transpose};
 
@@ -151,6 +152,8 @@ impl Input {
         Loaded {
             width: needs.len(),
             numbers: Vec::new(),
+            spill: None,
+            room: None,
             positions: Default::default(),
             profiles: needs.iter().enumerate().map(profile).collect(),
             types: self.schema.types.clone(),
@@ -233,9 +236,34 @@ impl Input {
 
     /// All the rows that have any cell, read by this many threads, or by one for each core if that is 0.
     pub fn load_all(&mut self, needs: &[Need], threads: usize) -> Result<Loaded> {
+        self.load_within(None, needs, threads)
+    }
+
+    /// The same, but their cells go to disk if they are more than `room`.
+    pub fn load_within(&mut self, room: Option<usize>, needs: &[Need], threads: usize) -> Result<Loaded> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        let (mut loaded, threads) = (self.blank(needs), if threads == 0 { cores } else { threads.min(cores) }.min(16));
+        let threads = if threads == 0 { cores } else { threads.min(cores) }.min(16);
+        let mut loaded = self.load_rest(Loaded { room, ..self.blank(needs) }, needs, threads)?;
+        if loaded.spill.is_some() {
+            loaded.spill()?;
+            loaded.numbers = Vec::new();
+        }
+        Ok(loaded)
+    }
+
+    fn load_rest(&mut self, mut loaded: Loaded, needs: &[Need], threads: usize) -> Result<Loaded> {
         if let Rows::Typed(table, _) = &self.rows {
+            if loaded.is_too_large(table.rows) {
+                limits::check_cache(table.rows, loaded.width)?;
+                // The first part must show how the numbers in a column of text are written.
+                let mut rows = HEAD_ROWS.min(HEAD_CELLS / loaded.width + 1);
+                while let Some(part) = Some(self.load(rows, needs, Keep::All)?).filter(|part| part.rows() > 0) {
+                    loaded.append(part);
+                    loaded.spill()?;
+                    rows = PART_CELLS.div_ceil(loaded.width);
+                }
+                return Ok(loaded);
+            }
             make_room(&mut loaded, 0..table.rows)?;
             table.fill_all(&mut loaded, threads)?;
             self.choice.apply(&mut loaded);
@@ -246,7 +274,10 @@ impl Input {
             return self.take_lines(&mut loaded, usize::MAX, Keep::Filled).map(|()| loaded);
         }
         let head = self.grid().into_iter().flat_map(|grid| &grid.head).filter(|row| !is_blank(&row.cells)).count();
+        // The first rows stay in memory, since the quick reader starts from a copy of them.
+        let room = loaded.room.take();
         self.take_lines(&mut loaded, head, Keep::Filled)?;
+        loaded.room = room;
         let rest = self.grid().and_then(|grid| grid.plain_rest(self.taken + grid.head.len(), &self.parsers));
         match rest.and_then(|rest| bulk::finish(&loaded, rest, threads)) {
             Some(whole) => Ok(whole),
@@ -268,6 +299,7 @@ impl Input {
                 row = Row { cells: vec![""; loaded.width].into(), ..Row::default() };
             }
             push(loaded, &row, self.taken - 1, &mut self.parsers)?;
+            loaded.spill_if_due()?;
         }
         self.notices.append(&mut grid.notices);
         Ok(())
@@ -283,7 +315,8 @@ fn make_room(loaded: &mut Loaded, places: std::ops::Range<usize>) -> Result<()> 
 /// Adds a row, which has this place in the file.
 fn push(loaded: &mut Loaded, row: &Row, place: usize, parsers: &mut [NumberParser]) -> Result<()> {
     loaded.positions.push(place);
-    limits::make_room(&mut loaded.numbers, loaded.positions.len(), loaded.width)?;
+    let rows = loaded.held_rows();
+    limits::make_room(&mut loaded.numbers, rows, loaded.width)?;
     for (column, ((cell, parser), profile)) in row.cells.iter().zip(parsers).zip(&mut loaded.profiles).enumerate() {
         loaded.numbers.push(profile.take(cell, row.stored(column), place, parser, &loaded.rules));
     }

@@ -94,7 +94,7 @@ impl Levels {
 
     /// The cells, with each value under its name in this list. A missing cell is empty.
     pub fn spelled(&self, names: &[String]) -> Texts {
-        self.codes().map(|code| code.map_or("", |code| &names[code])).collect()
+        Texts::compactly(self.codes().map(|code| code.map_or("", |code| &names[code])))
     }
 
     pub fn has_joined_spellings(&self) -> bool {

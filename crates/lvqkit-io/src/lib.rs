@@ -22,6 +22,7 @@ mod bulk;
 mod cells;
 mod censored;
 mod columns;
+mod folder;
 mod formats;
 #[doc(hidden)]
 pub mod frame;
@@ -42,7 +43,9 @@ mod roles;
 mod row_choice;
 mod schema;
 mod source;
+mod spill;
 mod table;
+mod texts;
 mod threads;
 mod training;
 mod transpose;
@@ -59,7 +62,8 @@ pub use options::delimiter_named;
 pub use options::{DecimalMark, Format, ReadOptions};
 pub use reader::Reader;
 pub use source::Source;
-pub use table::{Table, Texts};
+pub use table::Table;
+pub use texts::Texts;
 pub use training::{Reading, read};
 #[doc(hidden)]
 pub use write::CsvWriter;

@@ -1,6 +1,6 @@
 //! The limits on a table. Each is far above what users bring, and is checked before memory is spent on it.
 
-use lvqkit::internal::check_memory;
+use lvqkit::internal::{Cache, check_memory};
 use lvqkit::{Error, Result};
 
 use crate::bad_data;
@@ -10,6 +10,8 @@ pub(crate) const CELL_BYTES: usize = 100_000;
 pub(crate) const ROW_BYTES: usize = 64 << 20;
 /// Of a table that is held in memory.
 pub(crate) const CELLS: usize = 1_000_000_000;
+/// Of one that lies on disk.
+const CACHED_CELLS: u64 = 1_000_000_000_000;
 /// Of a workbook, an archive or standard input, which are held in memory as they are.
 pub(crate) const UNPACKED_BYTES: u64 = 4 << 30;
 /// No table packs this well, but a file made to exhaust memory does.
@@ -24,6 +26,18 @@ fn within(amount: u64, limit: u64, what: &str) -> Result<()> {
 pub(crate) fn check_size(rows: usize, columns: usize) -> Result<()> {
     within(columns as u64, COLUMNS as u64, "columns")?;
     within(rows.saturating_mul(columns) as u64, CELLS as u64, "cells in memory")
+}
+
+/// How many cells of a table may stay in this much memory. The other half is for its fit.
+pub(crate) fn room_for_cells(memory: usize) -> usize {
+    (memory / 2 / size_of::<f64>()).min(CELLS)
+}
+
+/// An error unless a table of this size may lie on disk, and there is room for it.
+pub(crate) fn check_cache(rows: usize, columns: usize) -> Result<()> {
+    let cells = rows.saturating_mul(columns);
+    within(cells as u64, CACHED_CELLS, "cells on disk")?;
+    Cache::check_space(cells * size_of::<f64>())
 }
 
 /// Room for a table, row after row, if it is within the limits and fits in memory.

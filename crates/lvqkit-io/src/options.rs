@@ -126,6 +126,10 @@ pub struct ReadOptions {
     pub numeric: Vec<String>,
     /// The threads that read a large file; 0 is one for each core.
     pub threads: usize,
+    /// The bytes of memory that a table for training and its fit should keep within. A table that takes more than half of
+    /// them is kept on disk.
+    #[doc(hidden)]
+    pub memory: Option<usize>,
 }
 
 impl ReadOptions {

@@ -3,9 +3,8 @@
 use std::collections::HashSet;
 
 use lvqkit::internal::identity::places_among;
-use lvqkit::internal::listing;
+use lvqkit::internal::{RowStore, RowWriter, listing};
 use lvqkit::{Model, Result};
-use ndarray::Array2;
 
 use crate::assembly::{self, FeatureColumn, feature_columns, no_labels, unlabelled_notice, with_role};
 use crate::columns::{Loaded, Need};
@@ -210,6 +209,7 @@ impl Reader {
             features: model.features().to_vec(),
             columns: model.columns().clone(),
             ids: with_role(&roles, Role::Id).map(|at| (input.schema.names[at].clone(), Texts::default())).collect(),
+            memory: options.memory,
             ..Table::default()
         };
         Ok(Self { input, columns, roles, classes: model.classes().to_vec(), merging, has_ended: false, blank })
@@ -236,10 +236,10 @@ impl Reader {
         let table =
             match label.map(|label| (self.take(usize::MAX, Keep::Labelled(label)), &self.input.schema.names[label])) {
                 None => Err(bad_data("no column holds the labels").with_help("name it with `label`")),
-                Some((Ok(table), _)) if table.rows.nrows() == 0 && table.unchosen > 0 && table.unlabelled == 0 => {
+                Some((Ok(table), _)) if table.row_count() == 0 && table.unchosen > 0 && table.unlabelled == 0 => {
                     Err(self.input.choice.unmatched().next().unwrap_or(self.input.choice.none_left()))
                 }
-                Some((Ok(table), name)) if table.rows.nrows() == 0 => Err(no_labels(name)),
+                Some((Ok(table), name)) if table.row_count() == 0 => Err(no_labels(name)),
                 Some((table, _)) => table,
             };
         table.map_err(|error| named(error, &self.blank.source))
@@ -257,6 +257,8 @@ impl Reader {
 
         let (mut table, mut numbers, mut unlabelled) = (self.blank.clone(), Vec::new(), 0);
         let (at_once, width) = ((CELLS_AT_ONCE / needs.len()).max(1), table.features.len());
+        let mut streamed =
+            table.memory.map(|memory| RowWriter::new(0, width, size_of::<f64>() * limits::room_for_cells(memory)));
         while table.positions.len() < most {
             let mut loaded = self.input.load(at_once.min(most - table.positions.len()), &needs, keep)?;
             if loaded.rows() == 0 {
@@ -272,14 +274,17 @@ impl Reader {
             unlabelled += needed_label.map_or(0, |label| assembly::drop_unlabelled(&mut loaded, label));
             assembly::add_companions(&mut table, &mut loaded, &roles, &self.input.schema.names)?;
             let (mut features, _) = assembly::features(loaded, &mut self.columns, &mut table.notices)?;
-            if numbers.is_empty() {
+            if let Some(writer) = &mut streamed {
+                writer.push(features)?;
+                table.labels.compact();
+            } else if numbers.is_empty() {
                 numbers = features;
             } else {
                 limits::make_room(&mut numbers, table.positions.len(), width)?;
                 numbers.append(&mut features);
             }
         }
-        table.rows = Array2::from_shape_vec((table.positions.len(), width), numbers).unwrap_or_default();
+        table.set_rows(streamed.map_or(Ok(RowStore::Held(numbers)), RowWriter::finish)?);
         if let Some(label) = with_role(&roles, Role::Label).next() {
             let levels =
                 Levels::of(table.labels.iter(), self.input.schema.types[label], &self.input.rules, &self.classes);

@@ -10,6 +10,7 @@ use lvqkit::internal::listing;
 use lvqkit::internal::name_lists::split_between_names;
 use lvqkit::{Error, ErrorKind, Result};
 
+use crate::Texts;
 use crate::cells::{CellRules, clean};
 use crate::columns::Loaded;
 use crate::names;
@@ -159,7 +160,8 @@ impl ClassChoice {
         let pairs = merged.iter().flat_map(|(class, members)| members.iter().map(move |member| (key(member), class)));
         let classes: BTreeMap<String, &String> = pairs.collect();
         let Some(texts) = loaded.profiles[label].texts.as_mut().filter(|_| !classes.is_empty()) else { return };
-        *texts = texts.iter().map(|cell| classes.get(&key(cell)).map_or(cell, |class| class.as_str())).collect();
+        *texts =
+            Texts::compactly(texts.iter().map(|cell| classes.get(&key(cell)).map_or(cell, |class| class.as_str())));
         if loaded.types[label] == Type::Boolean {
             loaded.types[label] = Type::Category;
         }

@@ -8,8 +8,10 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use bytes::Bytes;
 use flate2::bufread::GzDecoder;
+use lvqkit::internal::Cache;
 use lvqkit::{Error, Result};
 
+use crate::folder::TextParts;
 use crate::{bad_data, limits};
 
 const BUILTIN: [(&str, &str); 3] = [
@@ -26,7 +28,7 @@ impl<T: Read + Seek> Seekable for T {}
 
 const GZIP: [u8; 2] = [0x1f, 0x8b];
 
-/// A file, a folder of Parquet parts, standard input, or bytes in memory. A file may be packed with gzip.
+/// A file, a folder of parts, standard input, or bytes in memory. A file may be packed with gzip.
 #[derive(Clone, Debug)]
 pub struct Source {
     name: String,
@@ -38,6 +40,9 @@ pub(crate) enum Place {
     File(PathBuf),
     StandardInput,
     Memory(Bytes),
+    /// This many bytes of a pipe, which were too many for memory.
+    Spooled(Arc<Cache>, u64),
+    TextParts(Arc<TextParts>),
 }
 
 pub(crate) fn unreadable(cause: &io::Error) -> Error {
@@ -147,13 +152,38 @@ impl Source {
     pub(crate) fn is_repeatable(&self) -> bool {
         match &self.place {
             Place::File(path) => path.is_file() || path.is_dir(),
-            place => matches!(place, Place::Memory(_)),
+            Place::StandardInput => false,
+            Place::Memory(_) | Place::Spooled(..) | Place::TextParts(_) => true,
         }
     }
 
-    /// The same bytes in a form that can be read twice.
-    pub(crate) fn repeatable(&self) -> Result<Self> {
-        if self.is_repeatable() { Ok(self.clone()) } else { Self::holding(self.raw()?) }
+    /// The same bytes in a form that can be read twice. Those of a pipe go to disk if they take much of this `memory`.
+    pub(crate) fn repeatable(&self, memory: Option<usize>) -> Result<Self> {
+        if self.is_repeatable() {
+            return Ok(self.clone());
+        }
+        let Some(most) = memory.map(|memory| (memory as u64 / 8).clamp(1 << 16, limits::UNPACKED_BYTES)) else {
+            return Self::holding(self.raw()?);
+        };
+        let (mut stream, mut bytes) = (self.raw()?, Vec::new());
+        let mut read = |most: u64, bytes: &mut Vec<u8>| {
+            bytes.clear();
+            (&mut stream).take(most).read_to_end(bytes).map_err(|cause| unreadable(&cause))
+        };
+        if (read(most, &mut bytes)? as u64) < most {
+            return Ok(Self::from_bytes("", bytes));
+        }
+        let (mut cache, mut length) = (Cache::new()?, 0);
+        while !bytes.is_empty() {
+            cache.write(length, &bytes)?;
+            length += bytes.len();
+            read(1 << 20, &mut bytes)?;
+        }
+        Ok(Self { name: String::new(), place: Place::Spooled(Arc::new(cache), length as u64) })
+    }
+
+    pub(crate) fn of_text_parts(parts: TextParts) -> Self {
+        Self { name: String::new(), place: Place::TextParts(Arc::new(parts)) }
     }
 
     /// The bytes that `opened` gives, in a form that can be read from any place. A plain file stays on its disk.
@@ -166,7 +196,8 @@ impl Source {
         match &self.place {
             Place::File(path) => Ok(Box::new(File::open(path).map_err(|cause| unreadable(&cause))?)),
             Place::Memory(bytes) => Ok(Box::new(Cursor::new(bytes.clone()))),
-            Place::StandardInput => Self::holding(io::stdin())?.seekable(),
+            Place::Spooled(cache, _) => Ok(Box::new(cache.clone().bytes())),
+            Place::StandardInput | Place::TextParts(_) => Self::holding(self.raw()?)?.seekable(),
         }
     }
 
@@ -176,11 +207,17 @@ impl Source {
             Place::File(path) => path.metadata().ok().map(|metadata| metadata.len()),
             Place::StandardInput => None,
             Place::Memory(bytes) => Some(bytes.len() as u64),
+            Place::Spooled(_, length) => Some(*length),
+            Place::TextParts(parts) => Some(parts.length()),
         }
     }
 
     fn raw(&self) -> Result<Stream> {
-        Ok(if matches!(self.place, Place::StandardInput) { Box::new(io::stdin()) } else { self.seekable()? })
+        Ok(match &self.place {
+            Place::StandardInput => Box::new(io::stdin()),
+            Place::TextParts(parts) => parts.clone().joined(),
+            Place::File(_) | Place::Memory(_) | Place::Spooled(..) => self.seekable()?,
+        })
     }
 
     pub(crate) fn open(&self) -> Result<Stream> {

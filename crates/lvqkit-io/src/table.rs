@@ -1,58 +1,12 @@
 //! A table, ready for the library.
 
-use lvqkit::{Columns, Dataset, Error, Result};
+use std::sync::Arc;
+
+use lvqkit::internal::{RowCache, RowStore};
+use lvqkit::{Columns, Dataset, Error, Result, Rows};
 use ndarray::Array2;
 
-/// A column of text, stored without a string for each cell.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Texts {
-    text: String,
-    ends: Vec<usize>,
-}
-
-impl Texts {
-    #[inline]
-    pub(crate) fn push(&mut self, cell: &str) {
-        self.text.push_str(cell);
-        self.ends.push(self.text.len());
-    }
-
-    /// Most labels that are numbers have one digit, which needs no general copy.
-    #[inline]
-    pub(crate) fn push_digit(&mut self, digit: u8) {
-        self.text.push(char::from(b'0' + digit % 10));
-        self.ends.push(self.text.len());
-    }
-
-    pub(crate) fn append(&mut self, later: Self) {
-        if self.ends.is_empty() {
-            return *self = later;
-        }
-        self.ends.extend(later.ends.iter().map(|end| self.text.len() + end));
-        self.text.push_str(&later.text);
-    }
-
-    /// The cell of a row, counted from 0.
-    pub fn get(&self, row: usize) -> Option<&str> {
-        Some(
-            &self.text
-                [row.checked_sub(1).map_or(Some(&0), |before| self.ends.get(before)).copied()?..*self.ends.get(row)?],
-        )
-    }
-
-    /// Every cell.
-    pub fn iter(&self) -> impl Iterator<Item = &str> + Clone {
-        self.ends.iter().scan(0, |start, &end| Some(&self.text[std::mem::replace(start, end)..end]))
-    }
-}
-
-impl<'a> FromIterator<&'a str> for Texts {
-    fn from_iter<I: IntoIterator<Item = &'a str>>(cells: I) -> Self {
-        let mut texts = Self::default();
-        cells.into_iter().for_each(|cell| texts.push(cell));
-        texts
-    }
-}
+use crate::Texts;
 
 /// The places of a table's rows among those of its file. Both count from 0.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -101,6 +55,10 @@ pub struct Table {
     pub features: Vec<String>,
     /// Their values, with NaN for a missing cell.
     pub rows: Array2<f64>,
+    /// If the rows lie here on disk, `rows` has none.
+    pub(crate) cache: Option<Arc<RowCache>>,
+    /// The bytes of memory that the table was read within.
+    pub(crate) memory: Option<usize>,
     pub(crate) positions: Positions,
     /// The labels, each in one of its spellings; none if they were not asked for. A model's own spelling wins.
     pub labels: Texts,
@@ -132,11 +90,45 @@ impl Table {
         self.positions.of(row)
     }
 
+    /// Whether the rows lie on disk, where only [`dataset`](Self::dataset) finds them.
+    #[doc(hidden)]
+    pub fn is_streamed(&self) -> bool {
+        self.cache.is_some()
+    }
+
+    /// The number of rows, wherever they lie.
+    #[doc(hidden)]
+    pub fn row_count(&self) -> usize {
+        self.cache.as_ref().map_or(self.rows.nrows(), |cache| cache.dimensions().0)
+    }
+
+    /// The rows must have the table's features and positions.
+    pub(crate) fn set_rows(&mut self, rows: RowStore<f64>) {
+        let shape = (self.positions.len(), self.features.len());
+        (self.rows, self.cache) = match rows {
+            RowStore::Held(numbers) => (Array2::from_shape_vec(shape, numbers).unwrap_or_default(), None),
+            RowStore::Cached(cache) => (Array2::default((0, shape.1)), Some(Arc::new(cache))),
+        };
+    }
+
+    /// Keeps only these features, in this order.
+    #[doc(hidden)]
+    pub fn keep_features(&mut self, order: &[usize]) -> Result<()> {
+        self.features = order.iter().map(|&feature| self.features[feature].clone()).collect();
+        match &self.cache {
+            Some(cache) => self.set_rows(cache.with_columns(order)?),
+            None => self.rows = self.rows.select(ndarray::Axis(1), order),
+        }
+        Ok(())
+    }
+
     /// The labelled rows, as the library takes them.
     pub fn dataset(&self) -> Result<Dataset<'_>> {
         let build = || {
-            let mut data = Dataset::new(self.rows.view(), self.labels.iter())?
+            let rows = self.cache.as_deref().map_or(self.rows.view().into(), Rows::cached);
+            let mut data = Dataset::new(rows, self.labels.iter())?
                 .feature_names(&self.features)?
+                .memory(self.memory.unwrap_or(usize::MAX))
                 .columns(self.columns.clone());
             if let Some(groups) = &self.groups {
                 data = data.groups(groups.iter())?;

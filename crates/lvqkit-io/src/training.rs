@@ -1,8 +1,7 @@
 //! Reading a table to train on: no model says what its columns are.
 
 use lvqkit::Result;
-use lvqkit::internal::listing;
-use ndarray::Array2;
+use lvqkit::internal::{RowStore, listing};
 
 use crate::assembly::{self, FeatureColumn, unlabelled_notice, with_role};
 use crate::columns::{Loaded, MANY, Need};
@@ -13,7 +12,7 @@ use crate::row_choice::ClassChoice;
 use crate::schema::Type;
 use crate::table::named;
 use crate::threads::both;
-use crate::{Format, ReadOptions, Source, Table, Texts, bad_data, names, transpose};
+use crate::{Format, ReadOptions, Source, Table, Texts, bad_data, limits, names, transpose};
 
 /// How a table was read.
 #[derive(Clone, Debug)]
@@ -60,7 +59,7 @@ pub fn read(source: &Source, options: &ReadOptions) -> Result<(Table, Reading)> 
             unlabelled: 0,
         };
         let (mut table, missing) = cast.into_table()?;
-        table.source = source.name().to_owned();
+        (table.source, table.memory) = (source.name().to_owned(), options.memory);
         table.notices.extend((missing > 0).then(|| format!("missing cells: {missing}; `impute` says what fills them")));
         let unlabelled = table.unlabelled;
         Ok((table, Reading { missing, unlabelled, ..reading }))
@@ -68,7 +67,7 @@ pub fn read(source: &Source, options: &ReadOptions) -> Result<(Table, Reading)> 
     read().map_err(|error| named(error, source.name()))
 }
 
-/// A whole table in memory, with the role of each column.
+/// A whole table, with the role of each column.
 pub(crate) struct Cast {
     pub input: Input,
     pub loaded: Loaded,
@@ -108,7 +107,7 @@ fn likely_needs(input: &Input, given: &[Option<Role>]) -> Vec<Need> {
 }
 
 pub(crate) fn cast_file(source: &Source, options: &ReadOptions, label: Label) -> Result<(Format, Cast)> {
-    let (source, mut needs, mut chosen) = (source.repeatable()?, Vec::new(), None::<ChosenClasses>);
+    let (source, mut needs, mut chosen) = (source.repeatable(options.memory)?, Vec::new(), None::<ChosenClasses>);
     // If a column turns out to need text that was not kept, the file is read again.
     loop {
         let (format, mut input) = Input::open(&source, options, None)?;
@@ -130,7 +129,7 @@ pub(crate) fn cast_file(source: &Source, options: &ReadOptions, label: Label) ->
         if needs.is_empty() {
             needs = likely_needs(&input, &given);
         }
-        let mut loaded = input.load_all(&needs, options.threads)?;
+        let mut loaded = input.load_within(options.memory.map(limits::room_for_cells), &needs, options.threads)?;
         if loaded.rows() + input.choice.left_out == 0 {
             return Err(bad_data("it has no rows of data"));
         }
@@ -236,10 +235,16 @@ impl Cast {
         assembly::add_companions(&mut table, loaded, &self.roles, &schema.names)?;
         let mut columns = self.feature_columns(&mut table)?;
         let (rules, labels) = (&self.input.rules, &table.labels);
-        let (features, levels) = both(
-            || assembly::features(self.loaded, &mut columns, &mut table.notices),
-            || label.map(|(_, name, declared)| (name, Levels::of(labels.iter(), declared, rules, &[]))),
-        );
+        let (rows, width) = (table.positions.len(), table.features.len());
+        let is_streamed = self.loaded.spill.is_some() || self.loaded.room.is_some_and(|room| rows * width > room);
+        let assemble = || match is_streamed {
+            true => assembly::cached_features(self.loaded, &mut columns, &mut table.notices)
+                .map(|(cache, missing)| (RowStore::Cached(cache), missing)),
+            false => assembly::features(self.loaded, &mut columns, &mut table.notices)
+                .map(|(numbers, missing)| (RowStore::Held(numbers), missing)),
+        };
+        let (features, levels) =
+            both(assemble, || label.map(|(_, name, declared)| (name, Levels::of(labels.iter(), declared, rules, &[]))));
         let (numbers, missing) = features?;
         if let Some((name, levels)) = levels {
             table.notices.extend(levels.notices(name));
@@ -247,7 +252,7 @@ impl Cast {
                 table.labels = levels.spelled(&levels.values);
             }
         }
-        table.rows = Array2::from_shape_vec((table.positions.len(), table.features.len()), numbers).unwrap_or_default();
+        table.set_rows(numbers);
         Ok((table, missing))
     }
 }

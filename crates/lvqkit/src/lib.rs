@@ -85,6 +85,7 @@ pub mod internal {
     pub use crate::monitor::{Cell, Divergence, Notice};
     pub use crate::parameters::NamedArray;
     pub use crate::program::{Arithmetic, Entry, Function, Id, Op, Program};
+    pub use crate::support::cache::{Cache, RowCache, RowStore, RowWriter};
     pub use crate::support::error::listing;
     pub use crate::support::memory::check_memory;
     pub use crate::support::output::{WholeFile, is_standard_output, is_stream};

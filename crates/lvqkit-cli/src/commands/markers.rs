@@ -84,7 +84,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
             "--permutations must be 19 or more, since markers are judged against shuffled labels".to_owned(),
         ));
     }
-    let study = Study::open(&args.validation, common)?;
+    let study = Study::open(&args.validation, common, Some("lvq markers"))?;
     let found = study.run(|settings, data, how, monitor| settings.markers(data, how, monitor))?;
     study.write_files(&found.validation, Some(&found))?;
     if common.json {

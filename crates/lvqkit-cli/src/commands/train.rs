@@ -18,6 +18,7 @@ use super::report::{ReportFlags, focused};
 use super::show;
 use crate::console::{self, Failure, Outcome, number, percent, row};
 use crate::flags::{Common, TableFlags, positive_class};
+use crate::memory::MemoryFlags;
 use crate::output;
 use crate::promises::PromiseFlags;
 use crate::training_flags::TrainingFlags;
@@ -33,6 +34,8 @@ pub struct Args {
     /// A labelled table to score the model on
     #[arg(long, value_name = "DATA")]
     test: Option<PathBuf>,
+    #[command(flatten)]
+    memory: MemoryFlags,
     #[command(flatten)]
     training: TrainingFlags,
     #[command(flatten)]
@@ -91,8 +94,7 @@ pub fn read(source: &Source, options: &ReadOptions, start: Option<&Model>) -> Ou
         .and_then(places)
         .filter(|order| if order.len() == table.features.len() { !order.is_sorted() } else { has_selected })
     {
-        table.rows = table.rows.select(ndarray::Axis(1), &order);
-        table.features = order.iter().map(|&feature| table.features[feature].clone()).collect();
+        table.keep_features(&order)?;
     }
     console::notices_of(&table);
     Ok(table)
@@ -104,7 +106,7 @@ fn score_test(model: &Model, source: &Source, options: &ReadOptions) -> Outcome<
     let mut options = options.clone();
     let companions = [options.weight.take(), options.group.take(), options.adjust.take()];
     options.ignore.extend(companions.into_iter().flatten().chain(std::mem::take(&mut options.id)));
-    (options.numeric, options.categorical) = Default::default();
+    (options.numeric, options.categorical, options.memory) = Default::default();
     if model.columns().unnamed.is_none() {
         options.ignore.clear();
         options.features.clear();
@@ -139,11 +141,14 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     {
         return Err(Failure::Input(format!("--test {}: there is no such file", test.display())));
     }
-    let (test, options) =
+    let (test, mut options) =
         (args.test.as_ref().map(Source::new).transpose()?, args.training.read_options(&args.table, common));
     let (settings, start) = args.training.settings(common)?;
     settings.check()?;
+    let whole_table_for = args.report.is_wanted().then_some("a report");
+    options.memory = args.memory.limit(whole_table_for);
     let table = read(&Source::new(&args.data)?, &options, start.as_ref())?;
+    args.memory.check(&table, whole_table_for)?;
     if args.report.is_wanted() && args.promises.positive.is_some() {
         positive_class(table.dataset()?.classes(), args.promises.positive.as_deref())?;
     }
@@ -159,7 +164,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     if args.promises.is_given() {
         let wanted = args.promises.wanted(Some(&model), common.seed)?;
         model = settings
-            .calibrate_out_of_fold(&model, &table.dataset()?, &wanted, &mut Monitor::default())
+            .calibrate_out_of_fold(&model, &table.dataset()?, &wanted, &mut console::monitor())
             .map_err(|error| table.locate(error))?;
         console::notice(
             "the calibration uses out-of-fold scores, so its promises are approximate; held-out rows and lvq calibrate make them firmer",

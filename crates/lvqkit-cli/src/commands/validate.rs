@@ -16,6 +16,7 @@ use super::predict::write_csv_row;
 use super::report::{ReportFlags, focused};
 use crate::console::{self, Outcome, percent, row};
 use crate::flags::{Common, TableFlags};
+use crate::memory::MemoryFlags;
 use crate::output;
 use crate::training_flags::TrainingFlags;
 
@@ -52,6 +53,8 @@ pub struct Args {
     /// Write text that begins with = + - or @ as it is, without an apostrophe
     #[arg(long, requires = "predictions")]
     verbatim: bool,
+    #[command(flatten)]
+    memory: MemoryFlags,
     #[command(flatten)]
     scores: ScoreFlags,
     #[command(flatten)]
@@ -158,7 +161,8 @@ pub struct Study<'a> {
 }
 
 impl<'a> Study<'a> {
-    pub fn open(args: &'a Args, common: &'a Common) -> Outcome<Self> {
+    /// `whole_table_for` names the caller's work, if that needs all the rows in memory.
+    pub fn open(args: &'a Args, common: &'a Common, whole_table_for: Option<&str>) -> Outcome<Self> {
         let rival_flags =
             args.against.iter().map(|text| TrainingFlags::parse_text(text)).collect::<Outcome<Vec<_>>>()?;
         let files: Vec<PathBuf> =
@@ -172,8 +176,12 @@ impl<'a> Study<'a> {
             Ok((name.to_owned(), flags.settings(common)?.0))
         };
         let rivals = args.against.iter().zip(&rival_flags).map(rival).collect::<Outcome<_>>()?;
-        let options = args.training.read_options(&args.table, common);
+        let whole_table_for =
+            whole_table_for.or(args.report.is_wanted().then_some("a report")).or(args.compare.then_some("`compare`"));
+        let mut options = args.training.read_options(&args.table, common);
+        options.memory = args.memory.limit(whole_table_for);
         let table = super::train::read(&Source::new(&args.data)?, &options, start.as_ref())?;
+        args.memory.check(&table, whole_table_for)?;
         let focus = args.scores.focus(table.dataset()?.classes(), None)?;
         warn_of_leaks(&table, [&args.training].into_iter().chain(&rival_flags));
         Ok(Self { args, common, settings, rivals, table, focus })
@@ -185,6 +193,7 @@ impl<'a> Study<'a> {
         let scheme = args.holdout.map(Validate::hold_out).or(args.folds.map(Validate::folds)).unwrap_or_default();
         let how = if args.leave_one_out { Validate::leave_one_out() } else { scheme };
         let how = how.repeats(args.repeats).permutations(args.permutations.unwrap_or(0)).compare(args.compare);
+        let how = how.score_every_row(args.predictions.is_some());
         let how = self.rivals.iter().fold(how, |how, (name, rival)| how.against(name, rival.clone()));
         let bar = ProgressBar::no_length().with_style(
             ProgressStyle::with_template("{bar:30} fit {pos}/{len}  {eta} left")
@@ -219,7 +228,7 @@ impl<'a> Study<'a> {
 
     pub fn keys(&self, validation: &Validation) -> Value {
         let mut keys = results::validation(&self.table.features, validation, self.focus);
-        keys["rows"] = self.table.rows.nrows().into();
+        keys["rows"] = self.table.row_count().into();
         keys
     }
 
@@ -242,7 +251,7 @@ impl<'a> Study<'a> {
 }
 
 pub fn run(args: &Args, common: &Common) -> Outcome {
-    let study = Study::open(args, common)?;
+    let study = Study::open(args, common, None)?;
     let validation = study.run(|settings, data, how, monitor| settings.validate(data, how, monitor))?;
     study.write_files(&validation, None)?;
     if common.json {

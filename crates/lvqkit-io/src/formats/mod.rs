@@ -16,6 +16,7 @@ use csv::StringRecord;
 use lvqkit::{Error, ErrorKind, Model, Result};
 
 use crate::cells::clean;
+use crate::folder::{self, TextParts};
 use crate::schema::{Schema, Type};
 use crate::source::{Seekable, Stream, peek};
 use crate::typed::Typed;
@@ -137,10 +138,24 @@ fn check_options(format: Format, content: &Content, options: &ReadOptions) -> Re
 /// The format is told from the contents, never from the name. The table may be read for a model.
 pub(crate) fn open(source: &Source, options: &ReadOptions, model: Option<&Model>) -> Result<(Format, Opened)> {
     let (format, opened) = match source.folder() {
-        Some(folder) => (Format::Parquet, parquet_parts::open_folder(folder)?),
+        Some(folder) => open_folder(folder::parts(folder)?, options, model)?,
         None => open_file(source, options, model)?,
     };
     check_options(format, &opened.content, options).map(|()| (format, opened))
+}
+
+fn open_folder(parts: Vec<folder::Part>, options: &ReadOptions, model: Option<&Model>) -> Result<(Format, Opened)> {
+    for part in &parts {
+        if part.is_parquet()? {
+            return Ok((Format::Parquet, parquet_parts::open_folder(parts)?));
+        }
+    }
+    let parts = TextParts::open(parts, options)?;
+    let notice =
+        format!("its {} files are read as the parts of one table, whose rows are counted through", parts.count());
+    let (format, mut opened) = open_file(&Source::of_text_parts(parts), options, model)?;
+    opened.notices.push(notice);
+    Ok((format, opened))
 }
 
 fn open_file(source: &Source, options: &ReadOptions, model: Option<&Model>) -> Result<(Format, Opened)> {

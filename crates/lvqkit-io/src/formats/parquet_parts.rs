@@ -12,9 +12,9 @@ use percent_encoding::percent_decode_str;
 
 use super::parquet::{self as file, Cells, Description};
 use super::{Content, Opened, guarded};
+use crate::folder::{self, in_part};
 use crate::roles::Role;
 use crate::schema::{Schema, Type};
-use crate::table::named;
 use crate::typed::{Batch, Cursor, Typed};
 use crate::{Source, bad_data};
 
@@ -79,10 +79,6 @@ impl Part {
             Ok(())
         }))
     }
-}
-
-fn in_part(error: lvqkit::Error, name: &str) -> lvqkit::Error {
-    if name.is_empty() { error } else { named(error, &format!("in its part {name}")) }
 }
 
 /// The parts of a table, in order.
@@ -190,30 +186,8 @@ pub(super) fn open_file(source: Source) -> Result<Opened> {
     open(vec![Part::open(source, String::new())?])
 }
 
-/// A key under which part.10 comes after part.9: each run of digits is ordered by its length first.
-fn in_counting_order(name: &str) -> Vec<(usize, Vec<u8>)> {
-    let runs = name.as_bytes().chunk_by(|a, b| a.is_ascii_digit() == b.is_ascii_digit());
-    runs.map(|run| (if run[0].is_ascii_digit() { run.len() } else { 0 }, run.to_vec())).collect()
-}
-
-pub(super) fn open_folder(folder: &Path) -> Result<Opened> {
-    // The writers leave marks and checksums beside the parts, under names that begin so.
-    let is_data = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name().to_string_lossy();
-        entry.depth() == 0 || !name.starts_with(['_', '.']) || (entry.file_type().is_dir() && name.contains('='))
-    };
-    let walk = walkdir::WalkDir::new(folder).follow_links(true);
-    let walk = walk.sort_by_key(|entry| in_counting_order(&entry.file_name().to_string_lossy()));
-    let mut parts = Vec::new();
-    for entry in walk.into_iter().filter_entry(is_data) {
-        let entry = entry.map_err(|cause| bad_data(format!("cannot read it: {cause}")))?;
-        if entry.file_type().is_file() {
-            let name = entry.path().strip_prefix(folder).unwrap_or(entry.path()).display().to_string();
-            let part = Part::open(Source::new(entry.path())?, name);
-            parts.push(
-                part.map_err(|error| error.with_help("a folder must hold Parquet parts only; or name one file"))?,
-            );
-        }
-    }
-    open(parts)
+pub(super) fn open_folder(files: Vec<folder::Part>) -> Result<Opened> {
+    let part =
+        |file: folder::Part| Part::open(file.source, file.name).map_err(|error| error.with_help(folder::ONE_KIND));
+    open(files.into_iter().map(part).collect::<Result<_>>()?)
 }

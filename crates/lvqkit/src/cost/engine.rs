@@ -41,17 +41,17 @@ pub(super) trait Method<T>: Send + Sync + 'static {
     fn finish(&self, search: &Search<T>, sums: &mut Self::Sums, gradient: &mut [f64]);
 }
 
-pub(super) struct Engine<T, M: Method<T>> {
+pub(super) struct Engine<'rows, T, M: Method<T>> {
     method: M,
     search: Search<T>,
-    samples: Arc<Samples<T>>,
+    samples: Arc<Samples<'rows, T>>,
     threads: Arc<Threads>,
     workers: Vec<(Gathered<T>, M::Scratch)>,
     accumulator: Accumulator<M::Sums>,
 }
 
-impl<T, M: Method<T>> Engine<T, M> {
-    pub fn new(method: M, search: Search<T>, samples: Arc<Samples<T>>, threads: Arc<Threads>) -> Self {
+impl<'rows, T, M: Method<T>> Engine<'rows, T, M> {
+    pub fn new(method: M, search: Search<T>, samples: Arc<Samples<'rows, T>>, threads: Arc<Threads>) -> Self {
         Self { method, search, samples, threads, workers: Vec::new(), accumulator: Accumulator::new() }
     }
 }
@@ -65,7 +65,7 @@ fn task_count(network: &Network, rows: usize) -> usize {
     1 << (work / 400_000).min(work / (400 * gradient_size)).min(rows / TILE).clamp(1, 64).ilog2()
 }
 
-impl<T: Float, M: Method<T>> CostFunction for Engine<T, M> {
+impl<T: Float, M: Method<T>> CostFunction for Engine<'_, T, M> {
     fn evaluate(&mut self, parameters: &[f64], request: Request, mut gradient: Option<&mut [f64]>) -> Result<Score> {
         let Self { method, search, samples, threads, workers, accumulator } = self;
         let rows = request.rows.map_or(samples.len(), <[u32]>::len);
@@ -99,6 +99,8 @@ impl<T: Float, M: Method<T>> CostFunction for Engine<T, M> {
                 method.finish(search, sums, gradient);
             }
         })?;
+
+        samples.check_readable()?;
 
         // The weights average 1 over all rows, so the number of rows in a batch is its expected weight.
         let share = 1.0 / rows as f64;

@@ -23,22 +23,22 @@ use derived::Derived;
 use engine::Engine;
 use manual::Manual;
 
-/// The cost of this network on rows that are in memory.
-pub(crate) fn cost_function(
+/// The cost of this network on these rows.
+pub(crate) fn cost_function<'rows>(
     network: &Network,
-    samples: &AnySamples,
+    samples: &AnySamples<'rows>,
     method: Differentiation,
     threads: &Arc<Threads>,
-) -> Result<Box<dyn CostFunction>> {
+) -> Result<Box<dyn CostFunction + 'rows>> {
     with_samples!(samples, samples => in_precision(network, samples.clone(), method, threads.clone()))
 }
 
-fn in_precision<T: Float>(
+fn in_precision<'rows, T: Float>(
     network: &Network,
-    samples: Arc<Samples<T>>,
+    samples: Arc<Samples<'rows, T>>,
     method: Differentiation,
     threads: Arc<Threads>,
-) -> Result<Box<dyn CostFunction>> {
+) -> Result<Box<dyn CostFunction + 'rows>> {
     let search = Search::new(network)?;
     match method {
         Differentiation::Manual if network.has_hand_gradient() => {

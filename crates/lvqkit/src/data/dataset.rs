@@ -8,7 +8,6 @@ use super::columns::Columns;
 use super::identity::places_among;
 use super::rows::Rows;
 use crate::support::error::{Error, Result, listing};
-use crate::support::float::matrix;
 
 /// Rows with their labels and, if wanted, feature names, weights and groups.
 #[derive(Clone, Debug)]
@@ -21,6 +20,8 @@ pub struct Dataset<'a> {
     pub(crate) groups: Option<Vec<u32>>,
     pub(crate) centres: Option<Vec<u32>>,
     pub(crate) columns: Columns,
+    /// The bytes of memory that the work on these rows should keep within.
+    pub(crate) memory: usize,
 }
 
 /// The distinct items in the order of [`sort_classes`], and each item's place among them.
@@ -74,6 +75,7 @@ impl<'a> Dataset<'a> {
             groups: None,
             centres: None,
             columns: Columns::default(),
+            memory: usize::MAX,
         })
     }
 
@@ -125,6 +127,13 @@ impl<'a> Dataset<'a> {
         self
     }
 
+    /// Asks that the work on these rows keep within this many bytes. Large copies of the rows then go to disk.
+    #[doc(hidden)]
+    pub fn memory(mut self, bytes: usize) -> Self {
+        self.memory = bytes;
+        self
+    }
+
     /// The distinct labels: by value if all are numbers, else by their characters.
     pub fn classes(&self) -> &[String] {
         &self.classes
@@ -143,8 +152,8 @@ impl<'a> Dataset<'a> {
     }
 
     pub(crate) fn with_rows<'b>(&self, rows: Rows<'b>) -> Dataset<'b> {
-        let Self { labels, classes, features, weights, groups, centres, columns, .. } = self.clone();
-        Dataset { rows, labels, classes, features, weights, groups, centres, columns }
+        let Self { labels, classes, features, weights, groups, centres, columns, memory, .. } = self.clone();
+        Dataset { rows, labels, classes, features, weights, groups, centres, columns, memory }
     }
 
     /// Where each of these features is. They must be all the features, or the selected ones of a model of these rows.
@@ -154,34 +163,6 @@ impl<'a> Dataset<'a> {
         }
         let places: HashMap<String, usize> = self.names().into_iter().zip(0..).collect();
         features.iter().filter_map(|name| places.get(name).copied()).collect()
-    }
-
-    /// A copy of some rows, with some or all of their features.
-    pub(crate) fn subset(&self, rows: &[usize], features: Option<&[usize]>) -> Subset {
-        fn pick<T: Clone>(all: &[T], places: &[usize]) -> Vec<T> {
-            places.iter().map(|&place| all[place].clone()).collect()
-        }
-        let features = features.map_or_else(|| (0..self.rows.width()).collect(), <[usize]>::to_vec);
-        let (mut values, mut row) = (Vec::with_capacity(rows.len() * features.len()), vec![0.0; self.rows.width()]);
-        for &at in rows {
-            self.rows.read(at, &mut row);
-            values.extend(features.iter().map(|&feature| row[feature]));
-        }
-        let (names, mut columns) = (pick(&self.names(), &features), self.columns.clone());
-        columns
-            .categories
-            .retain(|column, values| values.iter().all(|value| names.contains(&format!("{column}={value}"))));
-        let without_rows = Dataset {
-            rows: ndarray::aview2::<f64, 0>(&[]).into(),
-            labels: pick(&self.labels, rows),
-            classes: self.classes.clone(),
-            features: Some(names),
-            weights: self.weights.as_ref().map(|weights| pick(weights, rows)),
-            groups: self.groups.as_ref().map(|groups| pick(groups, rows)),
-            centres: self.centres.as_ref().map(|centres| pick(centres, rows)),
-            columns,
-        };
-        Subset { values: matrix(values, features.len()), without_rows }
     }
 
     /// The names of the features.
@@ -229,23 +210,6 @@ impl<'a> Dataset<'a> {
     pub(crate) fn check_weighted_labels(&self, classes: &[String]) -> Result<()> {
         let mut weighted = self.places_of_labels(classes).enumerate().filter(|&(row, _)| self.weight(row) > 0.0);
         weighted.try_for_each(|(_, place)| place.map(drop))
-    }
-}
-
-/// A dataset that owns its rows.
-pub(crate) struct Subset {
-    pub values: ndarray::Array2<f64>,
-    without_rows: Dataset<'static>,
-}
-
-impl Subset {
-    pub fn with_weights(mut self, weights: Vec<f64>) -> Self {
-        self.without_rows.weights = Some(weights);
-        self
-    }
-
-    pub fn dataset(&self) -> Dataset<'_> {
-        self.without_rows.with_rows(self.values.view().into())
     }
 }
 

@@ -1,6 +1,7 @@
 //! What goes in: rows of numbers with their labels, and the ways to split them.
 
 mod columns;
+mod copies;
 mod dataset;
 mod disguise;
 pub mod folds;
@@ -10,7 +11,8 @@ mod rows;
 pub mod split;
 
 pub use columns::{AboveLimit, BelowLimit, Columns, SourceColumn};
+pub(crate) use copies::Subset;
 pub use dataset::{Dataset, sort_classes};
-pub(crate) use dataset::{Subset, first_repeat, numbered_features};
+pub(crate) use dataset::{first_repeat, numbered_features};
 pub use rows::Rows;
 pub(crate) use rows::{FLAT_ROW, is_flat};

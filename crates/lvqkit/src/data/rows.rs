@@ -2,6 +2,9 @@
 
 use ndarray::ArrayView2;
 
+use crate::support::cache::RowCache;
+use crate::support::error::Result;
+
 /// A row is flat if its highest and lowest cell differ by no more than this share of their size, which is rounding.
 pub(crate) const FLAT_ROW: f64 = 1e-12;
 
@@ -24,6 +27,7 @@ pub struct Rows<'a>(View<'a>);
 enum View<'a> {
     F32(ArrayView2<'a, f32>),
     F64(ArrayView2<'a, f64>),
+    Cached(&'a RowCache),
 }
 
 impl<'a> From<ArrayView2<'a, f32>> for Rows<'a> {
@@ -39,6 +43,21 @@ impl<'a> From<ArrayView2<'a, f64>> for Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
+    /// Rows that lie on disk.
+    #[doc(hidden)]
+    pub fn cached(cache: &'a RowCache) -> Self {
+        Self(View::Cached(cache))
+    }
+
+    pub(crate) fn as_cached(self) -> Option<&'a RowCache> {
+        if let View::Cached(cache) = self.0 { Some(cache) } else { None }
+    }
+
+    /// An error if they lie on a disk that has failed. Whatever was computed from them is then void.
+    pub(crate) fn check_readable(&self) -> Result<()> {
+        self.as_cached().map_or(Ok(()), RowCache::check)
+    }
+
     /// All the cells, if they are of this type and lie row after row.
     pub(crate) fn as_f32(self) -> Option<&'a [f32]> {
         if let View::F32(view) = self.0 { view.to_slice() } else { None }
@@ -52,6 +71,7 @@ impl<'a> Rows<'a> {
         match &self.0 {
             View::F32(view) => view.row(row).iter().any(|value| !value.is_nan()),
             View::F64(view) => view.row(row).iter().any(|value| !value.is_nan()),
+            View::Cached(cache) => cache.reader().row(row).iter().any(|value| !value.is_nan()),
         }
     }
 
@@ -59,6 +79,7 @@ impl<'a> Rows<'a> {
         match &self.0 {
             View::F32(view) => view[[row, feature]].into(),
             View::F64(view) => view[[row, feature]],
+            View::Cached(cache) => cache.reader().row(row)[feature],
         }
     }
 
@@ -66,6 +87,7 @@ impl<'a> Rows<'a> {
         match &self.0 {
             View::F32(view) => view.dim(),
             View::F64(view) => view.dim(),
+            View::Cached(cache) => cache.dimensions(),
         }
     }
 
@@ -90,6 +112,7 @@ impl<'a> Rows<'a> {
         match &self.0 {
             View::F32(view) => copy(view, row, out),
             View::F64(view) => copy(view, row, out),
+            View::Cached(cache) => out.copy_from_slice(cache.reader().row(row)),
         }
     }
 

@@ -84,7 +84,7 @@ pub fn answer(rows: Option<&Dataset>, message: &[u8]) -> Result<Vec<u8>> {
     }
     reply_to!(header.question, body, shard: Shard; FindDistinctRows, FindMoments, SampleColumns, FindSmallestPositive, LocateOutliers, ScoreModel, FetchRows);
     if let Some(recipe) = &header.recipe {
-        let prepared = match shard.prepare(recipe) {
+        let prepared = match shard.prepare_copy(recipe) {
             Ok(prepared) => prepared,
             Err(error) => return encoded::<()>(Err(error)),
         };

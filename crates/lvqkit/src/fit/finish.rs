@@ -18,8 +18,8 @@ use crate::support::float::Precision;
 /// What the earlier steps have left.
 pub(super) struct Descended<'a> {
     pub plan: Plan<'a>,
-    pub summary: Summary,
-    pub prepared: PreparedShards,
+    pub summary: Summary<'a>,
+    pub prepared: PreparedShards<'a>,
     pub start: Start,
     pub run: Run,
 }

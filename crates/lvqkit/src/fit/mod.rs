@@ -77,8 +77,7 @@ impl Lvq {
         }
     }
 
-    /// Fits by `fit` to the rows that a split does not hold out. It runs on one thread, since folds
-    /// run side by side, and it gives no notices.
+    /// Fits to a copy of the rows that a split does not hold out. It gives no notices.
     pub(crate) fn fit_fold(
         &self,
         fit: fn(&Self, &Dataset, &mut Monitor) -> Result<Model>,
@@ -87,9 +86,20 @@ impl Lvq {
         stop: Option<&AtomicBool>,
     ) -> Result<Model> {
         let rows = split.training_rows(data);
-        let mut monitor = stop.into_iter().fold(Monitor::default(), Monitor::stop_on);
-        let model = fit(&self.clone().threads(1), &data.subset(&rows, None).dataset(), &mut monitor)
-            .map_err(|error| error.map_row(|row| rows[row]))?;
+        let copy = data.copy(&rows, &Vec::from_iter(0..data.rows.width()))?;
+        let training = data.narrowed(&rows, None, copy.rows());
+        drop(rows);
+        self.fit_quietly(fit, &training, stop).map_err(|error| error.map_row(|row| split.training_rows(data)[row]))
+    }
+
+    /// Fits by `fit`, for a caller that only wants to score the model.
+    pub(crate) fn fit_quietly(
+        &self,
+        fit: fn(&Self, &Dataset, &mut Monitor) -> Result<Model>,
+        data: &Dataset,
+        stop: Option<&AtomicBool>,
+    ) -> Result<Model> {
+        let model = fit(self, data, &mut stop.into_iter().fold(Monitor::default(), Monitor::stop_on))?;
         // An interrupted fit returns its best model so far, which must not be scored as a finished one.
         check_stop(stop).map(|()| model)
     }

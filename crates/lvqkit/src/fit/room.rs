@@ -7,7 +7,8 @@ use crate::support::error::Result;
 use crate::support::memory::check_memory;
 
 impl Lvq {
-    /// An error unless there is room for this many fits to the table at once. If there are several, each has a copy of it.
+    /// An error unless there is room for this many fits to the table at once. Each may have a prepared
+    /// copy of it, and if there are several, a plain one too. A copy that is too large for the data's room lies on disk.
     pub(crate) fn check_room(&self, data: &Dataset, fits: usize) -> Result<()> {
         let (rows, features) = (data.rows.count(), data.rows.width());
         let (cells, side) = (rows * features, rows.min(features));
@@ -22,7 +23,8 @@ impl Lvq {
                 "use fewer rows or features, or `model` grlvq, which needs no square matrix over them",
             ),
         };
-        let numbers = fits * (cells + for_span) + if fits > 1 { fits * cells } else { 0 };
+        let copy = cells.min(data.room() / size_of::<f64>());
+        let numbers = fits * (copy + for_span) + if fits > 1 { fits * copy } else { 0 };
         check_memory(numbers, || format!("fitting {rows} rows of {features} features"), help)
     }
 }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::question::{Merge, Question};
 use super::shard::{Shard, Weighting};
-use crate::model::{Decision, Fingerprint, Model};
+use crate::model::{Fingerprint, Model};
 use crate::prepare::Signal;
 use crate::support::error::{Error, Result};
 
@@ -61,33 +61,37 @@ impl Question<Shard<'_, '_>> for ScoreModel {
 
     fn answer(&self, shard: &Shard) -> Result<ModelScores> {
         const ROWS_PER_TASK: usize = 4096;
+        // What is kept of each row is kept for this many at a time.
+        const ROWS_AT_ONCE: usize = 64 * ROWS_PER_TASK;
         let (model, rows) = (&self.0, shard.data.rows);
         let weighting = Weighting::equal(&model.classes);
         let label_of = weighting.labels_of(shard.data);
-        let hits = |chosen: &[u32], decisions: &[Decision]| {
-            let right =
-                chosen.iter().zip(decisions).filter(|&(&row, decision)| decision.class == label_of(row as usize).class);
-            Hits { rows: chosen.len(), right: right.count() }
+        let score = |chosen: &[u32]| {
+            let (mut right, mut wins) = (0, vec![0; model.network.sizes().prototypes()]);
+            for part in chosen.chunks(ROWS_AT_ONCE) {
+                for (&row, decision) in part.iter().zip(model.decide(rows, Some(part))?) {
+                    right += usize::from(decision.class == label_of(row as usize).class);
+                    wins[decision.winner as usize] += 1;
+                }
+            }
+            Result::<_>::Ok((Hits { rows: chosen.len(), right }, wins))
         };
-        let decisions = model.decide(rows, Some(&shard.training))?;
-        let mut wins = vec![0; model.network.sizes().prototypes()];
-        decisions.iter().for_each(|decision| wins[decision.winner as usize] += 1);
+        let ((training, wins), (held_out, _)) = (score(&shard.training)?, score(&shard.held_out)?);
 
-        let tasks: Vec<&[u32]> = shard.training.chunks(ROWS_PER_TASK).collect();
-        let hashes_of = |task: usize| rows.hashes(tasks[task].iter().map(|&row| row as usize)).collect::<Vec<_>>();
+        let mut fingerprint = Fingerprint::default();
+        for part in shard.training.chunks(ROWS_AT_ONCE) {
+            let tasks: Vec<&[u32]> = part.chunks(ROWS_PER_TASK).collect();
+            let hashes = |task: usize| rows.hashes(tasks[task].iter().map(|&row| row as usize)).collect::<Vec<_>>();
+            fingerprint.merge(&Fingerprint::of(shard.threads.map(tasks.len(), hashes).into_iter().flatten()));
+        }
         let (spectrum, mut cells) = (model.spectrum(), vec![0.0; rows.width()]);
         let signals =
             shard.training.iter().step_by(shard.training.len().div_ceil(ROWS_PER_TASK).max(1)).filter_map(|&row| {
                 rows.read(row as usize, &mut cells);
                 Signal::of(&cells, spectrum)
             });
-        Ok(ModelScores {
-            weakest_signal: signals.reduce(Signal::weakest),
-            training: hits(&shard.training, &decisions),
-            held_out: hits(&shard.held_out, &model.decide(rows, Some(&shard.held_out))?),
-            wins,
-            fingerprint: Fingerprint::of(shard.threads.map(tasks.len(), hashes_of).into_iter().flatten()),
-        })
+        let weakest_signal = signals.reduce(Signal::weakest);
+        rows.check_readable().map(|()| ModelScores { training, held_out, wins, fingerprint, weakest_signal })
     }
 }
 

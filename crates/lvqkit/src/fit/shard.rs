@@ -16,8 +16,8 @@ pub(super) struct Shard<'a, 'rows> {
     pub data: &'a Dataset<'rows>,
     pub features: &'a [String],
     /// The rows that have a weight and something for the model to read, and that are not held out.
-    pub training: Vec<u32>,
-    pub held_out: Vec<u32>,
+    pub training: Arc<Vec<u32>>,
+    pub held_out: Arc<Vec<u32>>,
     /// How many rows have no value at all.
     pub empty_rows: usize,
     /// How many others are flat, if the transform makes nothing of such rows.
@@ -40,10 +40,24 @@ impl<'a, 'rows> Shard<'a, 'rows> {
         }
         let flat_rows = data.rows.count() - empty_rows - training.len();
         training.retain(|&row| data.weight(row as usize) > 0.0);
-        Self { data, features, training, held_out: Vec::new(), empty_rows, flat_rows, threads }
+        Self { data, features, training: Arc::new(training), held_out: Arc::default(), empty_rows, flat_rows, threads }
     }
 
-    pub fn prepare(&self, recipe: &RowRecipe) -> Result<PreparedShard> {
+    /// The prepared rows. They may be the table's own, scaled whenever they are read.
+    pub fn prepare(&self, recipe: &RowRecipe) -> Result<PreparedShard<'rows>> {
+        self.prepare_by(recipe, |source, rows, are_checked| source.borrow(recipe.precision, rows, are_checked))
+    }
+
+    /// The same as a copy, which may outlive the table.
+    pub fn prepare_copy(&self, recipe: &RowRecipe) -> Result<PreparedShard<'static>> {
+        self.prepare_by(recipe, |source, rows, _| source.copy(recipe.precision, rows))
+    }
+
+    fn prepare_by<'s>(
+        &self,
+        recipe: &RowRecipe,
+        collect: impl Fn(&SampleSource<'_, 'rows>, &Arc<Vec<u32>>, bool) -> Result<AnySamples<'s>>,
+    ) -> Result<PreparedShard<'s>> {
         let source = SampleSource {
             rows: self.data.rows,
             features: self.features,
@@ -51,12 +65,13 @@ impl<'a, 'rows> Shard<'a, 'rows> {
             preparation: &recipe.preparation,
             fences: recipe.fences.as_ref(),
             centre: &recipe.centre,
+            room: self.data.room(),
             threads: &self.threads,
         };
-        let collect = |rows: &[u32]| AnySamples::collect(recipe.precision, &source, rows);
         Ok(PreparedShard {
-            training: collect(&self.training)?,
-            held_out: (!self.held_out.is_empty()).then(|| collect(&self.held_out)).transpose()?,
+            // The moments of the training rows have been taken, which would have found a bad cell.
+            training: collect(&source, &self.training, true)?,
+            held_out: (!self.held_out.is_empty()).then(|| collect(&source, &self.held_out, false)).transpose()?,
             threads: self.threads.clone(),
         })
     }
@@ -100,10 +115,18 @@ pub(super) struct RowRecipe {
 }
 
 /// The rows of a shard in the model's units.
-pub(super) struct PreparedShard {
-    pub training: AnySamples,
-    pub held_out: Option<AnySamples>,
+pub(super) struct PreparedShard<'rows> {
+    pub training: AnySamples<'rows>,
+    pub held_out: Option<AnySamples<'rows>>,
     pub threads: Arc<Threads>,
+}
+
+impl PreparedShard<'_> {
+    /// The shard that has what `map` makes of these rows.
+    pub fn mapped(&self, map: impl Fn(&AnySamples) -> Result<AnySamples<'static>>) -> Result<PreparedShard<'static>> {
+        let held_out = self.held_out.as_ref().map(&map).transpose()?;
+        Ok(PreparedShard { training: map(&self.training)?, held_out, threads: self.threads.clone() })
+    }
 }
 
 pub(crate) fn no_usable_row() -> Error {

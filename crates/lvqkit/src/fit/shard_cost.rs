@@ -27,7 +27,7 @@ pub(super) struct MeanCost {
     gradient: Vec<f64>,
 }
 
-impl Question<PreparedShard> for EvaluateCost {
+impl Question<PreparedShard<'_>> for EvaluateCost {
     const NAME: &'static str = "cost";
     type Answer = MeanCost;
 
@@ -76,7 +76,7 @@ impl CostFunction for RemoteCost {
     }
 }
 
-impl PreparedShards {
+impl<'rows> PreparedShards<'rows> {
     /// The cost on the training rows, of which there are this many. For rows in memory it keeps its
     /// buffers between evaluations, and can take a batch of them.
     pub fn training_cost(
@@ -84,7 +84,7 @@ impl PreparedShards {
         network: &Network,
         method: GradientMethod,
         rows: usize,
-    ) -> Result<Box<dyn CostFunction>> {
+    ) -> Result<Box<dyn CostFunction + 'rows>> {
         match self {
             Shards::InMemory(shard) => cost_function(network, &shard.training, method.into(), &shard.threads),
             Shards::Remote(remote) => {
@@ -96,7 +96,7 @@ impl PreparedShards {
     }
 
     /// The cost on the held-out rows, if there are any.
-    pub fn held_out_cost(&self, network: &Network) -> Result<Option<Box<dyn CostFunction>>> {
+    pub fn held_out_cost(&self, network: &Network) -> Result<Option<Box<dyn CostFunction + 'rows>>> {
         let Some(PreparedShard { held_out: Some(rows), threads, .. }) = self.in_memory() else { return Ok(None) };
         cost_function(network, rows, GradientMethod::quickest(network).into(), threads).map(Some)
     }

@@ -24,7 +24,7 @@ pub(super) enum Shards<S> {
 }
 
 pub(super) type RawShards<'a, 'rows> = Shards<Shard<'a, 'rows>>;
-pub(super) type PreparedShards = Shards<PreparedShard>;
+pub(super) type PreparedShards<'rows> = Shards<PreparedShard<'rows>>;
 
 impl<S> Shards<S> {
     pub fn ask<Q: Question<S>>(&self, question: &Q) -> Result<Q::Answer> {
@@ -42,16 +42,16 @@ impl<S> Shards<S> {
     }
 }
 
-impl RawShards<'_, '_> {
+impl<'rows> RawShards<'_, 'rows> {
     /// Sets this share of the rows aside, to decide when to stop.
     pub fn hold_out(&mut self, share: f64, seed: u64) -> Result<()> {
         let Self::InMemory(shard) = self else { return Err(needs_rows_in_memory()) };
         let split = crate::data::split::hold_out(shard.data, &shard.training, share, seed)?;
-        (shard.training, shard.held_out) = (split.training, split.held_out);
+        (shard.training, shard.held_out) = (split.training.into(), split.held_out.into());
         Ok(())
     }
 
-    pub fn prepare(&self, recipe: &RowRecipe) -> Result<PreparedShards> {
+    pub fn prepare(&self, recipe: &RowRecipe) -> Result<PreparedShards<'rows>> {
         Ok(match self {
             Self::InMemory(shard) => Shards::InMemory(shard.prepare(recipe)?),
             Self::Remote(remote) => Shards::Remote(Remote { recipe: Some(Box::new(recipe.clone())), ..remote.clone() }),

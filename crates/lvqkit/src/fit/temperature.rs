@@ -82,7 +82,7 @@ impl MeasureExcesses {
     }
 }
 
-impl Question<PreparedShard> for MeasureExcesses {
+impl Question<PreparedShard<'_>> for MeasureExcesses {
     const NAME: &'static str = "excesses";
     type Answer = Excesses;
 

@@ -48,7 +48,7 @@ impl GradientProbe {
         Self::on_samples(model, &samples_for(model, data, model.precision)?, method.into())
     }
 
-    pub(super) fn on_samples(model: &Model, samples: &AnySamples, method: Differentiation) -> Result<Self> {
+    pub(super) fn on_samples(model: &Model, samples: &AnySamples<'static>, method: Differentiation) -> Result<Self> {
         let network = &model.network;
         Ok(Self {
             cost: cost_function(network, samples, method, &Arc::new(Threads::new(model.threads)))?,
@@ -86,7 +86,7 @@ pub fn evaluate_on_cluster(model: &Model, parameters: &[f64], cluster: Arc<dyn C
 }
 
 /// The rows that have a weight, in the model's units.
-pub(super) fn samples_for(model: &Model, data: &Dataset, precision: Precision) -> Result<AnySamples> {
+pub(super) fn samples_for(model: &Model, data: &Dataset, precision: Precision) -> Result<AnySamples<'static>> {
     model.check_width(data.rows)?;
     let labels = data.labels_among(&model.classes)?;
     let source = SampleSource {
@@ -96,10 +96,11 @@ pub(super) fn samples_for(model: &Model, data: &Dataset, precision: Precision) -
         preparation: &model.preparation,
         fences: None,
         centre: &model.network.centre(&model.parameters),
+        room: usize::MAX,
         threads: &Threads::new(model.threads),
     };
     let chosen: Vec<u32> = (0..labels.len() as u32).filter(|&row| data.weight(row as usize) > 0.0).collect();
-    let samples = AnySamples::collect(precision, &source, &chosen)?;
+    let samples = source.copy(precision, &Arc::new(chosen))?;
     if samples.len() == 0 { Err(no_usable_row()) } else { Ok(samples) }
 }
 

@@ -69,7 +69,7 @@ pub(crate) struct StartingRows<'a> {
     pub deviation: &'a [f64],
     pub subspace: Option<&'a Subspace>,
     /// All the rows if they are in memory, and otherwise a sample of them.
-    pub sample: &'a AnySamples,
+    pub sample: &'a AnySamples<'a>,
     pub seed: u64,
 }
 
@@ -149,8 +149,8 @@ pub(crate) trait Metric {
     }
 
     /// The samples in the space where the prototypes lie.
-    fn behind_layer(&self, _: Parameters<f64>, samples: AnySamples) -> AnySamples {
-        samples
+    fn behind_layer<'rows>(&self, _: Parameters<f64>, samples: AnySamples<'rows>) -> Result<AnySamples<'rows>> {
+        Ok(samples)
     }
 
     /// Roughly the multiplications in finding one row's distances, by which the work is cut into tasks.

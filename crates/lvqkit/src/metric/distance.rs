@@ -71,11 +71,12 @@ impl NamedDistance {
 fn median_distance(sample: &AnySamples, seed: u64) -> f64 {
     use lvqkit_kernel::Real;
     let rows = Random::new(seed, Purpose::Sample, 0).subset(sample.len(), 500);
-    let pairs = (0..rows.len()).flat_map(|i| (0..i).map(move |j| (i, j))).map(|(i, j)| (rows[i], rows[j]));
+    let pairs = (0..rows.len()).flat_map(|i| (0..i).map(move |j| (i, j)));
     let squares: Vec<Weighted> = with_samples!(sample, sample => {
-        let square_of = |(a, b): (usize, usize)| {
-            let terms = sample.row(a).iter().zip(sample.row(b)).map(|(&a, &b)| (a - b).wide().powi(2));
-            let weight = (sample.weights[a] * sample.weights[b]).wide();
+        let cells: Vec<_> = rows.iter().map(|&at| sample.row(at)).collect();
+        let square_of = |(i, j): (usize, usize)| {
+            let terms = cells[i].iter().zip(&*cells[j]).map(|(&a, &b)| (a - b).wide().powi(2));
+            let weight = (sample.weight(rows[i]) * sample.weight(rows[j])).wide();
             Weighted { value: terms.filter(|term| !term.is_nan()).sum(), weight }
         };
         pairs.map(square_of).filter(|square| square.value > 0.0).collect()

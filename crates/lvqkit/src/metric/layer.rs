@@ -22,7 +22,7 @@ use super::squared::{
 use crate::parameters::{Block, Layout, OMEGA_SYMBOL, Operands, Owner, Parameters, Sizes};
 use crate::prepare::{AnySamples, RowBlock, Samples, with_samples};
 use crate::support::error::Result;
-use crate::support::float::{Float, dot, grown_to, matrix, transpose_into, transposed};
+use crate::support::float::{Float, dot, grown_to, matrix, product, rounded, transpose_into, transposed};
 use crate::support::random::{Purpose, Random};
 use crate::support::threads::Threads;
 
@@ -74,13 +74,16 @@ impl Layer {
         }
     }
 
-    fn outputs<T: Float>(&self, parameters: Parameters<f64>, samples: &Samples<T>) -> Samples<T> {
+    fn outputs<T: Float>(&self, parameters: Parameters<f64>, samples: &Samples<T>) -> Result<Samples<'static, T>> {
         let sizes = parameters.sizes;
-        let mut outputs = samples.times(&transposed(parameters.metric(OMEGA), sizes.rank, sizes.features));
-        for (z, &bias) in outputs.values.iter_mut().zip(parameters.metric(BIAS).iter().cycle()) {
-            *z = self.activation.value(*z + T::of(bias));
-        }
-        outputs
+        let weights: Vec<T> = rounded(&transposed(parameters.metric(OMEGA), sizes.rank, sizes.features));
+        samples.mapped(sizes.rank, |rows| {
+            let mut outputs = product(rows, sizes.features, &weights);
+            for (z, &bias) in outputs.iter_mut().zip(parameters.metric(BIAS).iter().cycle()) {
+                *z = self.activation.value(*z + T::of(bias));
+            }
+            outputs
+        })
     }
 }
 
@@ -137,8 +140,12 @@ impl Metric for Layer {
         Some(self.activation.node(graph, z))
     }
 
-    fn behind_layer(&self, parameters: Parameters<f64>, samples: AnySamples) -> AnySamples {
-        with_samples!(&samples, samples => self.outputs(parameters, samples).into())
+    fn behind_layer<'rows>(
+        &self,
+        parameters: Parameters<f64>,
+        samples: AnySamples<'rows>,
+    ) -> Result<AnySamples<'rows>> {
+        with_samples!(&samples, samples => self.outputs(parameters, samples).map(AnySamples::from))
     }
 
     fn row_work(&self, sizes: &Sizes) -> usize {

@@ -16,7 +16,7 @@ pub mod row_graph;
 mod tuning;
 mod units;
 
-pub(crate) use decision::{Decision, DecisionRule};
+pub(crate) use decision::DecisionRule;
 pub use export::{Abstentions, Export};
 pub(crate) use fitted::Snapshot;
 pub use fitted::{Model, has_local_metrics};

@@ -39,6 +39,7 @@ pub enum Notice {
     PrototypesFarOut,
     OfRival { name: String, notice: Box<Notice> },
     CalibrationNotInherited,
+    SampleScored { scored: usize, rows: usize },
     Tuned(Tuning),
     TemperatureFromTrainingRows { cause: String },
     NoBetterThanLuck,
@@ -168,6 +169,11 @@ impl Notice {
             Self::PanelNeedsAllFeatures { chain } => write!(
                 out,
                 "`transform` {chain} reads the whole row, so a model of a few selected features still needs all of them measured"
+            ),
+            Self::SampleScored { scored, rows } => write!(
+                out,
+                "the folds train on all their rows, but only an even sample of {scored} of the {rows} is scored; \
+                 more `memory` allows more"
             ),
             Self::CentresConfounded => out.write_str(
                 "some centres share no class with the others, so `adjust` cannot tell their effect from that of \

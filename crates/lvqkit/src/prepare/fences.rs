@@ -46,6 +46,10 @@ impl Fences {
         (self.low[feature], self.high[feature]) = (value, value);
     }
 
+    pub fn limits(&self) -> [&[f64]; 2] {
+        [&self.low, &self.high]
+    }
+
     /// The features that have a value beyond a fence, among rows with these moments.
     pub fn crossed_by(&self, rows: &Moments) -> Vec<usize> {
         (0..self.low.len()).filter(|&j| rows.low[j] < self.low[j] || rows.high[j] > self.high[j]).collect()

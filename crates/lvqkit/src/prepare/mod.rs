@@ -2,6 +2,7 @@
 
 mod adjustment;
 mod chain;
+mod collect;
 mod column_sample;
 mod curve;
 mod fences;
@@ -18,6 +19,7 @@ mod scaling;
 mod spectrum;
 mod statistics;
 mod step;
+mod storage;
 mod subspace;
 mod transform;
 mod transform_plan;
@@ -25,6 +27,7 @@ mod typical;
 
 pub(crate) use adjustment::Adjustment;
 pub use chain::Chain;
+pub(crate) use collect::{Label, SampleSource};
 pub(crate) use column_sample::{ColumnSample, SortedColumn, Weighted, weighted_median};
 pub(crate) use fences::{FENCE_DISTANCE, Fences};
 pub(crate) use fitted_chain::FittedChain;
@@ -35,7 +38,7 @@ pub(crate) use moments::Moments;
 pub(crate) use preparation::{Gaps, Preparation};
 pub(crate) use ranges::Ranges;
 pub(crate) use rounding::constant_but_for_rounding;
-pub(crate) use samples::{AnySamples, Gathered, Label, LabelledBlock, RowBlock, SampleSource, Samples, with_samples};
+pub(crate) use samples::{AnySamples, Gathered, LabelledBlock, RowBlock, Samples, with_samples};
 pub use scale::Scale;
 pub(crate) use scale::ScaledValues;
 pub(crate) use scaling::Scaling;

@@ -12,6 +12,7 @@ use super::statistics::Statistics;
 use super::step::LARGEST_CELL;
 use crate::data::Rows;
 use crate::program::Value;
+use crate::support::cache::RowCache;
 use crate::support::error::{Error, Result};
 use crate::support::float::Float;
 use crate::support::keys::{KeyReader, KeyWriter, ensure, ensure_length};
@@ -51,8 +52,13 @@ impl Preparation {
         self.transform.is_empty() && self.adjustment.is_none()
     }
 
-    /// Prepares rows and subtracts `centre` from them, all in one quick pass. It returns false if there
-    /// is a transform, a gap or a bad cell, or if the rows are not contiguous; [`read`](Self::read) handles those.
+    /// Whether it only scales these rows, and each of them lies in one piece.
+    pub fn reads_quickly(&self, rows: Rows) -> bool {
+        self.only_scales() && (rows.as_f32().is_some() || rows.as_f64().is_some() || rows.as_cached().is_some())
+    }
+
+    /// Scales rows and subtracts `centre` from them, all in one quick pass. It returns false unless it
+    /// [`reads_quickly`](Self::reads_quickly), and also if there is a gap or a bad cell; [`read`](Self::read) handles those.
     pub fn read_quickly<T: Float>(
         &self,
         rows: Rows,
@@ -60,43 +66,47 @@ impl Preparation {
         centre: &[f64],
         out: &mut [T],
     ) -> bool {
-        match (self.only_scales(), rows.as_f32(), rows.as_f64()) {
-            (true, Some(cells), _) => self.scale_contiguous(cells, chosen, centre, out),
-            (true, _, Some(cells)) => self.scale_contiguous(cells, chosen, centre, out),
-            (false, _, _) | (true, None, None) => false,
-        }
-    }
-
-    fn scale_contiguous<S: Float, T: Float>(
-        &self,
-        cells: &[S],
-        chosen: impl Iterator<Item = usize>,
-        centre: &[f64],
-        out: &mut [T],
-    ) -> bool {
         let n = centre.len();
-        Isa::best().vectorize(
-            #[inline(always)]
-            || {
-                // A gap fails the comparison with the limit too.
-                let mut all_ordinary = true;
-                for (row, out) in chosen.zip(out.chunks_exact_mut(n)) {
-                    let cells = out.iter_mut().zip(&cells[row * n..][..n]).zip(centre);
-                    if let Some(Scaling { offset, scale }) = &self.scaling {
-                        for ((((out, cell), centre), offset), scale) in cells.zip(offset).zip(scale) {
-                            all_ordinary &= cell.wide().abs() <= LARGEST_CELL;
-                            *out = T::of((cell.wide() - offset) / scale - centre);
+        let places = chosen.zip(out.chunks_exact_mut(n));
+        self.reads_quickly(rows)
+            && Isa::best().vectorize(
+                #[inline(always)]
+                || {
+                    let mut all_ordinary = true;
+                    if let Some(cells) = rows.as_f32() {
+                        for (row, out) in places {
+                            all_ordinary &= self.scale_row(&cells[row * n..][..n], centre, out);
                         }
-                    } else {
-                        for ((out, cell), centre) in cells {
-                            all_ordinary &= cell.wide().abs() <= LARGEST_CELL;
-                            *out = T::of(cell.wide() - centre);
+                    } else if let Some(cells) = rows.as_f64() {
+                        for (row, out) in places {
+                            all_ordinary &= self.scale_row(&cells[row * n..][..n], centre, out);
+                        }
+                    } else if let Some(mut reader) = rows.as_cached().map(RowCache::reader) {
+                        for (row, out) in places {
+                            all_ordinary &= self.scale_row(reader.row(row), centre, out);
                         }
                     }
-                }
-                all_ordinary
-            },
-        )
+                    all_ordinary
+                },
+            )
+    }
+
+    /// Returns whether all the cells are within the limit. A gap fails that comparison too.
+    #[inline(always)]
+    fn scale_row<S: Float, T: Float>(&self, cells: &[S], centre: &[f64], out: &mut [T]) -> bool {
+        let (cells, mut all_ordinary) = (out.iter_mut().zip(cells).zip(centre), true);
+        if let Some(Scaling { offset, scale }) = &self.scaling {
+            for ((((out, cell), centre), offset), scale) in cells.zip(offset).zip(scale) {
+                all_ordinary &= cell.wide().abs() <= LARGEST_CELL;
+                *out = T::of((cell.wide() - offset) / scale - centre);
+            }
+        } else {
+            for ((out, cell), centre) in cells {
+                all_ordinary &= cell.wide().abs() <= LARGEST_CELL;
+                *out = T::of(cell.wide() - centre);
+            }
+        }
+        all_ordinary
     }
 
     /// Reads one row in the model's units. The names of the features serve an error.

@@ -1,20 +1,18 @@
 //! Labelled rows in the model's units, held in the working precision.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use lvqkit_kernel::{Isa, Strided, Write, matmul};
-use serde::{Deserialize, Serialize};
 
 use super::column_sample::ColumnSample;
-use super::fences::Fences;
 use super::flattening::Flattening;
 use super::moments::Moments;
-use super::preparation::{Gaps, Preparation};
-use crate::data::Rows;
+use super::storage::Storage;
+use crate::support::cache::RowWriter;
 use crate::support::error::Result;
-use crate::support::float::{Float, Precision, add_scaled, product, rounded};
+use crate::support::float::{Float, add_scaled, grown_to, product, rounded};
 use crate::support::threads::Threads;
 
 /// Rows in the model's units, which are either all complete or all have gaps.
@@ -31,92 +29,32 @@ pub(crate) struct LabelledBlock<'a, T> {
     pub weights: &'a [T],
 }
 
-/// A row's class, and its weight in the cost.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub(crate) struct Label {
-    pub class: u32,
-    pub weight: f64,
-}
-
-/// The caller's rows, and all that it takes to turn them into samples.
-pub(crate) struct SampleSource<'a, 'rows> {
-    pub rows: Rows<'rows>,
-    pub features: &'a [String],
-    pub label_of: &'a dyn Fn(usize) -> Label,
-    pub preparation: &'a Preparation,
-    pub fences: Option<&'a Fences>,
-    /// It is subtracted from each prepared row, so that values far from the origin keep their digits.
-    pub centre: &'a [f64],
-    pub threads: &'a Threads,
-}
-
 /// Complete rows come first, so that they never pay for the others' gaps.
-#[derive(Clone, Debug)]
-pub(crate) struct Samples<T> {
-    pub values: Vec<T>,
+#[derive(Clone)]
+pub(crate) struct Samples<'rows, T> {
+    pub(super) cells: Storage<'rows, T>,
     pub width: usize,
     pub labels: Vec<u32>,
-    /// The weights were divided by `mean_weight`, so that they average 1.
-    pub weights: Vec<T>,
+    /// They were divided by `mean_weight`, so that they average 1. If all of them are 1, none is kept.
+    pub(super) weights: Vec<T>,
     pub mean_weight: f64,
-    /// Each row's number among the caller's rows, for errors.
-    origins: Vec<u32>,
-    complete: usize,
+    /// Each row's number among the caller's rows.
+    pub origins: Arc<Vec<u32>>,
+    pub(super) complete: usize,
+    /// The bytes that a copy of the rows may take in memory.
+    pub(super) room: usize,
 }
 
-/// Space for a block of rows that do not lie side by side.
+/// Space for a block of rows that do not lie side by side in memory.
 #[derive(Debug, Default)]
 pub(crate) struct Gathered<T> {
     values: Vec<T>,
     labels: Vec<u32>,
     weights: Vec<T>,
+    origins: Vec<u32>,
 }
 
-impl<T: Float> Samples<T> {
-    /// Prepares the chosen rows, but leaves out any whose cells are all missing.
-    pub fn collect(source: &SampleSource, chosen: &[u32]) -> Result<Self> {
-        let &SampleSource { rows, features, label_of, preparation, fences, centre, threads } = source;
-        let width = centre.len();
-        let mut values = vec![T::ZERO; chosen.len() * width];
-        let (part_rows, was_quick) = ((1usize << 18).div_ceil(width), AtomicBool::new(fences.is_none()));
-        threads.for_each(values.chunks_mut(part_rows * width).zip(chosen.chunks(part_rows)), |(out, chosen)| {
-            let chosen = chosen.iter().map(|&row| row as usize);
-            let is_read = was_quick.load(Ordering::Relaxed) && preparation.read_quickly(rows, chosen, centre, out);
-            was_quick.fetch_and(is_read, Ordering::Relaxed);
-        });
-
-        let (mut origins, mut complete) = (chosen.to_vec(), chosen.len());
-        if !was_quick.into_inner() {
-            values.clear();
-            origins.clear();
-            let mut cells = vec![0.0; width];
-            let mut take_if = |wanted: Gaps, row: u32| -> Result<Gaps> {
-                let gaps = preparation.read(rows, row as usize, &mut cells, features)?;
-                if gaps == wanted {
-                    fences.iter().for_each(|fences| fences.apply(&mut cells));
-                    values.extend(cells.iter().zip(centre).map(|(value, centre)| T::of(value - centre)));
-                    origins.push(row);
-                }
-                Ok(gaps)
-            };
-            let mut with_gaps = Vec::new();
-            for &row in chosen {
-                if take_if(Gaps::None, row)? == Gaps::Some {
-                    with_gaps.push(row);
-                }
-            }
-            for &row in &with_gaps {
-                take_if(Gaps::Some, row)?;
-            }
-            complete = origins.len() - with_gaps.len();
-        }
-
-        let labels = || origins.iter().map(|&row| label_of(row as usize));
-        let mean_weight = labels().map(|label| label.weight).sum::<f64>() / origins.len() as f64;
-        let (labels, weights) = labels().map(|label| (label.class, T::of(label.weight / mean_weight))).unzip();
-        Ok(Self { values, width, labels, weights, mean_weight, origins, complete })
-    }
-
+impl<T: Float> Samples<'_, T> {
     pub fn len(&self) -> usize {
         self.labels.len()
     }
@@ -129,8 +67,41 @@ impl<T: Float> Samples<T> {
         self.complete < self.len()
     }
 
-    pub fn row(&self, at: usize) -> &[T] {
-        &self.values[at * self.width..][..self.width]
+    #[inline]
+    pub fn weight(&self, at: usize) -> T {
+        self.weights.get(at).copied().unwrap_or(T::of(1.0))
+    }
+
+    #[inline]
+    pub fn row(&self, at: usize) -> Cow<'_, [T]> {
+        if let Storage::Held(values) = &self.cells {
+            return Cow::Borrowed(&values[at * self.width..][..self.width]);
+        }
+        let mut row = vec![T::ZERO; self.width];
+        self.read([at].into_iter(), &[self.origins[at]], &mut row);
+        Cow::Owned(row)
+    }
+
+    /// Writes the rows at these places, which have these origins.
+    fn read(&self, places: impl Iterator<Item = usize>, origins: &[u32], out: &mut [T]) {
+        let width = self.width;
+        match &self.cells {
+            Storage::Held(values) => {
+                out.chunks_exact_mut(width)
+                    .zip(places)
+                    .for_each(|(out, at)| out.copy_from_slice(&values[at * width..][..width]));
+            }
+            Storage::Cached(cache) => {
+                let mut reader = cache.reader();
+                out.chunks_exact_mut(width).zip(places).for_each(|(out, at)| out.copy_from_slice(reader.row(at)));
+            }
+            Storage::Rescaled(rescale) => rescale(origins, out),
+        }
+    }
+
+    /// An error if they lie on a disk that has failed.
+    pub fn check_readable(&self) -> Result<()> {
+        if let Storage::Cached(rows) = &self.cells { rows.check() } else { Ok(()) }
     }
 
     pub fn moments(&self, chosen: &[u32]) -> Result<Moments> {
@@ -140,8 +111,8 @@ impl<T: Float> Samples<T> {
             &Threads::new(1),
             #[inline(always)]
             |at, out| {
-                out.iter_mut().zip(self.row(chosen[at] as usize)).for_each(|(out, x)| *out = x.wide());
-                Ok(self.weights[chosen[at] as usize].wide())
+                out.iter_mut().zip(&*self.row(chosen[at] as usize)).for_each(|(out, x)| *out = x.wide());
+                Ok(self.weight(chosen[at] as usize).wide())
             },
         )
     }
@@ -154,8 +125,8 @@ impl<T: Float> Samples<T> {
     pub fn deviations(&self, mean: &[f64], chosen: &[usize]) -> Vec<f64> {
         let mut deviations = Vec::with_capacity(chosen.len() * mean.len());
         for &at in chosen {
-            let root = (self.weights[at].wide() / self.len() as f64).sqrt();
-            let cells = self.row(at).iter().zip(mean);
+            let (row, root) = (self.row(at), (self.weight(at).wide() / self.len() as f64).sqrt());
+            let cells = row.iter().zip(mean);
             deviations.extend(cells.map(|(x, mean)| if x.is_gap() { 0.0 } else { root * (x.wide() - mean) }));
         }
         deviations
@@ -183,42 +154,49 @@ impl<T: Float> Samples<T> {
         sums
     }
 
-    /// A copy of some rows, which must be in rising order. Their weights stay as they are.
-    pub fn picked(&self, chosen: &[usize]) -> Self {
-        fn pick<V: Copy>(all: &[V], chosen: &[usize]) -> Vec<V> {
-            chosen.iter().map(|&at| all[at]).collect()
-        }
-        Self {
-            values: chosen.iter().flat_map(|&at| self.row(at)).copied().collect(),
+    /// A copy in memory of some rows, which must be in rising order. Their weights stay as they are.
+    pub fn picked(&self, chosen: &[usize]) -> Samples<'static, T> {
+        let origins: Vec<u32> = chosen.iter().map(|&at| self.origins[at]).collect();
+        let mut values = vec![T::ZERO; chosen.len() * self.width];
+        self.read(chosen.iter().copied(), &origins, &mut values);
+        Samples {
+            cells: Storage::Held(values),
             width: self.width,
-            labels: pick(&self.labels, chosen),
-            weights: pick(&self.weights, chosen),
+            labels: chosen.iter().map(|&at| self.labels[at]).collect(),
+            weights: chosen.iter().map(|&at| self.weight(at)).collect(),
             mean_weight: self.mean_weight,
-            origins: pick(&self.origins, chosen),
+            origins: Arc::new(origins),
             complete: chosen.partition_point(|&at| at < self.complete),
+            room: self.room,
         }
     }
 
     /// The same rows times a matrix that has one row for each feature. None of them may have a gap.
-    pub fn times(&self, matrix: &[f64]) -> Self {
-        self.with_values(product(&self.values, self.width, &rounded(matrix)))
+    pub fn times(&self, matrix: &[f64]) -> Result<Samples<'static, T>> {
+        let matrix: Vec<T> = rounded(matrix);
+        self.mapped(matrix.len() / self.width, |rows| product(rows, self.width, &matrix))
     }
 
     /// The same rows after a flattening. None of them may have a gap.
-    pub fn flattened(&self, flattening: &Flattening) -> Self {
-        let flatten = |rows: &[T]| rounded(&flattening.apply(&rows.iter().map(|x| x.wide()).collect::<Vec<_>>()));
-        self.with_values(self.values.chunks(256 * self.width).flat_map(flatten).collect())
+    pub fn flattened(&self, flattening: &Flattening) -> Result<Samples<'static, T>> {
+        self.mapped(self.width, |rows| rounded(&flattening.apply(&rows.iter().map(|x| x.wide()).collect::<Vec<_>>())))
     }
 
-    fn with_values(&self, values: Vec<T>) -> Self {
-        Self {
-            width: values.len() / self.len(),
-            values,
+    /// `map` turns some rows into as many of this width.
+    pub fn mapped(&self, width: usize, map: impl Fn(&[T]) -> Vec<T>) -> Result<Samples<'static, T>> {
+        let mut writer = RowWriter::new(self.len(), width, self.room);
+        let mut write = |block: LabelledBlock<T>| writer.push(map(block.rows.values));
+        self.for_each_block(None, 0..self.len(), 256, &mut Gathered::default(), &mut write)?;
+        Ok(Samples {
+            cells: writer.finish()?.into(),
+            width,
             labels: self.labels.clone(),
             weights: self.weights.clone(),
+            mean_weight: self.mean_weight,
             origins: self.origins.clone(),
-            ..*self
-        }
+            complete: self.complete,
+            room: self.room,
+        })
     }
 
     /// Cuts a part of the chosen rows, or of all the rows, into blocks. An error gets the caller's number of its row.
@@ -237,11 +215,7 @@ impl<T: Float> Samples<T> {
             let has_gaps = start >= complete;
             let end = (start + block_rows).min(part.end).min(if has_gaps { usize::MAX } else { complete });
             let block = match chosen {
-                None => LabelledBlock {
-                    rows: RowBlock { values: &self.values[start * self.width..end * self.width], has_gaps },
-                    labels: &self.labels[start..end],
-                    weights: &self.weights[start..end],
-                },
+                None => self.stretch(start..end, has_gaps, gathered),
                 Some(chosen) => self.gather(&chosen[start..end], has_gaps, gathered),
             };
             let origin =
@@ -252,25 +226,41 @@ impl<T: Float> Samples<T> {
         Ok(())
     }
 
+    fn stretch<'a>(&'a self, places: Range<usize>, has_gaps: bool, out: &'a mut Gathered<T>) -> LabelledBlock<'a, T> {
+        let Gathered { values, weights: ones, .. } = out;
+        let values = if let Storage::Held(all) = &self.cells {
+            &all[places.start * self.width..places.end * self.width]
+        } else {
+            let values = grown_to(values, places.len() * self.width);
+            self.read(places.clone(), &self.origins[places.clone()], values);
+            values
+        };
+        let weights = self.weights.get(places.clone()).unwrap_or_else(|| {
+            ones.resize(places.len(), T::of(1.0));
+            ones
+        });
+        LabelledBlock { rows: RowBlock { values, has_gaps }, labels: &self.labels[places], weights }
+    }
+
     fn gather<'a>(&self, chosen: &[u32], has_gaps: bool, out: &'a mut Gathered<T>) -> LabelledBlock<'a, T> {
-        let Gathered { values, labels, weights } = out;
-        values.clear();
+        let (Gathered { values, labels, weights, origins }, places) = (out, chosen.iter().map(|&at| at as usize));
         labels.clear();
+        labels.extend(places.clone().map(|at| self.labels[at]));
         weights.clear();
-        for at in chosen.iter().map(|&at| at as usize) {
-            values.extend_from_slice(self.row(at));
-            labels.push(self.labels[at]);
-            weights.push(self.weights[at]);
-        }
+        weights.extend(places.clone().map(|at| self.weight(at)));
+        origins.clear();
+        origins.extend(places.clone().map(|at| self.origins[at]));
+        let values = grown_to(values, chosen.len() * self.width);
+        self.read(places, origins, values);
         LabelledBlock { rows: RowBlock { values, has_gaps }, labels, weights }
     }
 }
 
 /// Samples in either precision, so that code which only hands them on need not be generic.
-#[derive(Clone, Debug)]
-pub(crate) enum AnySamples {
-    F32(Arc<Samples<f32>>),
-    F64(Arc<Samples<f64>>),
+#[derive(Clone)]
+pub(crate) enum AnySamples<'rows> {
+    F32(Arc<Samples<'rows, f32>>),
+    F64(Arc<Samples<'rows, f64>>),
 }
 
 /// Runs the body with the name bound to the samples, whatever their precision.
@@ -284,26 +274,19 @@ macro_rules! with_samples {
 }
 pub(crate) use with_samples;
 
-impl From<Samples<f32>> for AnySamples {
-    fn from(samples: Samples<f32>) -> Self {
+impl<'rows> From<Samples<'rows, f32>> for AnySamples<'rows> {
+    fn from(samples: Samples<'rows, f32>) -> Self {
         Self::F32(Arc::new(samples))
     }
 }
 
-impl From<Samples<f64>> for AnySamples {
-    fn from(samples: Samples<f64>) -> Self {
+impl<'rows> From<Samples<'rows, f64>> for AnySamples<'rows> {
+    fn from(samples: Samples<'rows, f64>) -> Self {
         Self::F64(Arc::new(samples))
     }
 }
 
-impl AnySamples {
-    pub fn collect(precision: Precision, source: &SampleSource, chosen: &[u32]) -> Result<Self> {
-        match precision {
-            Precision::F32 => Samples::<f32>::collect(source, chosen).map(Self::from),
-            Precision::F64 => Samples::<f64>::collect(source, chosen).map(Self::from),
-        }
-    }
-
+impl AnySamples<'_> {
     pub fn len(&self) -> usize {
         with_samples!(self, samples => samples.len())
     }
@@ -332,7 +315,7 @@ impl AnySamples {
 
     pub fn weight(&self, at: usize) -> f64 {
         use lvqkit_kernel::Real;
-        with_samples!(self, samples => samples.weights[at].wide())
+        with_samples!(self, samples => samples.weight(at).wide())
     }
 
     /// The places of at most `count` rows from all over the table.
@@ -342,12 +325,12 @@ impl AnySamples {
     }
 
     /// See [`Samples::flattened`].
-    pub fn flattened(&self, flattening: &Flattening) -> Self {
-        with_samples!(self, samples => samples.flattened(flattening).into())
+    pub fn flattened(&self, flattening: &Flattening) -> Result<AnySamples<'static>> {
+        with_samples!(self, samples => samples.flattened(flattening).map(AnySamples::from))
     }
 
     /// See [`Samples::times`].
-    pub fn times(&self, matrix: &[f64]) -> Self {
-        with_samples!(self, samples => samples.times(matrix).into())
+    pub fn times(&self, matrix: &[f64]) -> Result<AnySamples<'static>> {
+        with_samples!(self, samples => samples.times(matrix).map(AnySamples::from))
     }
 }

@@ -79,12 +79,15 @@ impl Signal {
 impl Typical {
     /// `centre` has been subtracted from the sample and its moments. There is no answer unless every class has rows.
     pub fn of(sample: &AnySamples, classes: usize, centre: &[f64], moments: &Moments, is_fenced: bool) -> Option<Self> {
-        let mut members = vec![Vec::new(); classes];
-        sample.labels().iter().enumerate().for_each(|(at, &class)| members[class as usize].push(at));
-        let of_class = |own: &Vec<usize>| {
-            let step = Some(own.len().div_ceil(ROWS_PER_CLASS)).filter(|&step| step > 0)?;
-            let taken: Vec<usize> =
-                (0..own.len()).filter(|&at| ColumnSample::takes(at, step)).map(|at| own[at]).collect();
+        let (mut sizes, mut passed, mut members) = (vec![0usize; classes], vec![0; classes], vec![Vec::new(); classes]);
+        sample.labels().iter().for_each(|&class| sizes[class as usize] += 1);
+        let steps: Vec<usize> = sizes.iter().map(|size| size.div_ceil(ROWS_PER_CLASS)).collect();
+        for (at, class) in sample.labels().iter().map(|&class| class as usize).enumerate() {
+            members[class].extend(ColumnSample::takes(passed[class], steps[class]).then_some(at));
+            passed[class] += 1;
+        }
+        let of_class = |taken: &Vec<usize>| {
+            taken.first()?;
             let mut sums = vec![(0.0, 0.0); centre.len()];
             for (row, weight) in taken.iter().map(|&at| (sample.row(at), sample.weight(at))) {
                 for ((sum, total), value) in sums.iter_mut().zip(row).filter(|(_, value)| !value.is_nan()) {

@@ -1,6 +1,7 @@
 //! What every other folder builds on. Nothing here knows about LVQ.
 
 pub mod arrays;
+pub mod cache;
 pub mod choice;
 pub mod error;
 pub mod float;

@@ -11,7 +11,7 @@ use crate::monitor::{Monitor, Notice};
 use crate::network::Disturbance;
 use crate::support::error::{Error, Result, listing, require};
 use crate::tune::correct_temperature_like;
-use crate::validate::FoldRunner;
+use crate::validate::{FoldRunner, ScoredRows};
 
 /// The promises to calibrate a model for. Each holds on average over rows that are drawn like the calibration rows.
 #[derive(Clone, Debug, Default)]
@@ -259,9 +259,11 @@ impl Lvq {
     ) -> Result<Model> {
         wanted.check()?;
         let splits = Scheme::Folds(5).splits(data, 1, self.seed_or_default())?;
+        let scored = ScoredRows::within_memory(data, 1, data.rows.width());
+        scored.notice(data).into_iter().for_each(|notice| monitor.notice(notice));
         let with_its_rows = |split: &Split, mut of_fold: Model| {
             correct_temperature_like(self, &mut of_fold, model);
-            Ok((data.subset(&split.held_out, Some(&data.positions_of(of_fold.features()))), of_fold))
+            Ok((data.subset(&scored.of(split).held_out, Some(&data.positions_of(of_fold.features()))), of_fold))
         };
         let folds = FoldRunner::new(monitor, 1).run(&self.as_chosen_for(model), data, &splits, with_its_rows)?;
         let is_lacking = |class: &&String| folds.iter().any(|(_, model)| !model.classes.contains(class));

@@ -5,7 +5,8 @@ use std::sync::atomic::AtomicBool;
 use super::confidence::{HeldOutRow, HeldOutScores};
 use super::repeated_rows::{distinct_rows, separate_cases};
 use crate::data::folds::{Scheme, Split};
-use crate::data::{Dataset, Subset, split};
+use crate::data::split::Units;
+use crate::data::{Dataset, Subset};
 use crate::fit::Lvq;
 use crate::prepare::ColumnSample;
 use crate::support::error::{Error, Result};
@@ -16,6 +17,8 @@ const FOLDS: usize = 3;
 /// A choice needs more rows than a temperature does, because few rows favour small models.
 const ROWS_FOR_TEMPERATURE: usize = 6000;
 const ROWS_FOR_CHOICE: usize = 30_000;
+/// A row's label, weight, place and scores take about as much memory as this many cells.
+const ROW_OVERHEAD: usize = 10;
 
 /// Folds that depend neither on the order of the rows, nor on whether a row is repeated or has a weight.
 pub(super) struct InnerFolds {
@@ -41,20 +44,22 @@ impl InnerFolds {
 
     /// Takes one in `row_step` of each class's rows. The data may be a sample already, of a table of `all_rows` rows.
     pub fn new(given: &Lvq, data: &Dataset, row_step: usize, all_rows: usize) -> Result<Self> {
+        // The folds hold a copy of the rows, and the fits that run at once hold about one and a half more.
+        let most_rows = data.most_sampled_rows(5 * size_of::<f64>() * (data.rows.width() + ROW_OVERHEAD) / 2);
+        let row_step = row_step.max(data.labels.len().div_ceil(most_rows));
         let usable = (0..data.labels.len()).filter(|&row| data.weight(row) > 0.0 && data.rows.has_values(row));
         let rows = ColumnSample::of_each_class(data, usable, row_step);
         if rows.is_empty() {
             return Err(crate::fit::no_usable_row());
         }
-        // The folds hold a copy of the rows, and the fits that run at once hold about one and a half more.
         let what = || format!("cross-validating inside {} rows of {} features", rows.len(), data.rows.width());
         check_memory(5 * rows.len() * data.rows.width() / 2, what, "use fewer rows or features")?;
         let distinct = distinct_rows(data, &rows);
         let (table, units) = if let Some(cases) = separate_cases(&distinct) {
-            let units = (0..cases.values.nrows()).map(|row| vec![row]).collect();
+            let units = Units::single_rows(cases.values.nrows());
             (cases, units)
         } else {
-            let units = split::units(&distinct.dataset(), &(0..distinct.values.nrows()).collect::<Vec<_>>());
+            let units = Units::of_all(&distinct.dataset());
             (distinct, units)
         };
         let count = units.len().min(FOLDS);
@@ -78,8 +83,12 @@ impl InnerFolds {
         let (data, split) = (self.table.dataset(), &self.splits[fold]);
         let settings = settings.for_comparing();
         let settings = if self.are_brief { settings.for_brief_trial() } else { settings };
+        // A weight of 0 leaves a row out, and spares each fold a copy of the others.
+        let mut training = data.clone();
+        let weights = training.weights.get_or_insert_with(|| vec![1.0; data.labels.len()]);
+        split.held_out.iter().for_each(|&row| weights[row] = 0.0);
         // The rows have been sorted, so an error must not name one.
-        let model = settings.fit_fold(Lvq::fit_untuned, &data, split, stop).map_err(Error::without_row)?;
+        let model = settings.threads(1).fit_quietly(Lvq::fit_untuned, &training, stop).map_err(Error::without_row)?;
         let rows = data.subset(&split.held_out, Some(&data.positions_of(model.features())));
         let assessed = model.assess(rows.values.view()).map_err(Error::without_row)?;
         let places: Vec<Option<usize>> =

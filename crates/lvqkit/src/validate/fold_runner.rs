@@ -32,6 +32,9 @@ impl<'a, 'm> FoldRunner<'a, 'm> {
     ) -> Result<Vec<R>> {
         let (stop, on_fold) = (self.monitor.stop, self.monitor.on_fold.as_deref());
         let (done, fits_in_all) = (&self.fits_done, self.runs * splits.len());
+        let threads = Threads::new(Threads::new(settings.threads_or_default()).count().min(data.most_fits_at_once()));
+        // The threads go to the folds, unless there is memory for only one of those at a time.
+        let settings = if threads.count() > 1 { settings.clone().threads(1) } else { settings.clone() };
         let run_one = |at: usize| {
             let split = &splits[at];
             let model = settings
@@ -40,6 +43,7 @@ impl<'a, 'm> FoldRunner<'a, 'm> {
             on_fold.iter().for_each(|receive| receive(done.fetch_add(1, Ordering::Relaxed) + 1, fits_in_all));
             keep(split, model)
         };
-        Threads::new(settings.threads_or_default()).map(splits.len(), run_one).into_iter().collect()
+        let kept: Result<Vec<R>> = threads.map(splits.len(), run_one).into_iter().collect();
+        data.rows.check_readable().and(kept)
     }
 }

@@ -9,6 +9,7 @@ mod plane;
 mod probability_losses;
 mod ranking;
 mod result;
+mod scored_rows;
 mod settings;
 mod small_samples;
 
@@ -18,13 +19,15 @@ pub(crate) use fold_runner::FoldRunner;
 pub use markers::{Marker, Markers, Panel, Round};
 pub(crate) use ranking::Ranking;
 pub use result::{Fold, Spread, Validation};
+pub(crate) use scored_rows::ScoredRows;
 pub use settings::Validate;
 
 use std::borrow::Cow;
 use std::sync::atomic::AtomicBool;
 
 use crate::data::folds::Split;
-use crate::data::{Dataset, first_repeat, split};
+use crate::data::split::Units;
+use crate::data::{Dataset, first_repeat};
 use crate::fit::{Lvq, TemperatureFrom};
 use crate::model::Model;
 use crate::monitor::{Monitor, Notice};
@@ -39,7 +42,8 @@ use plane::FoldPlane;
 /// stays at its centre, so that the shuffled labels are as confounded with the centres as the true ones.
 fn shuffled<'a>(data: &Dataset<'a>, random: &mut Random) -> Dataset<'a> {
     let (rows, mut labels): (Vec<usize>, _) = ((0..data.labels.len()).collect(), data.labels.clone());
-    let units = split::units(data, &rows);
+    let units: Vec<Vec<usize>> =
+        Units::of_all(data).iter().map(|unit| unit.iter().map(|&row| row as usize).collect()).collect();
     let mut shuffle_between = |sets: &[&[usize]]| {
         let (centre, mut sets) = (|set: &&[usize]| data.centres.as_ref().map(|centres| centres[set[0]]), sets.to_vec());
         sets.sort_by_key(centre);
@@ -57,6 +61,14 @@ fn shuffled<'a>(data: &Dataset<'a>, random: &mut Random) -> Dataset<'a> {
         shuffle_between(&rows.chunks(1).collect::<Vec<_>>());
     }
     Dataset { labels, ..data.clone() }
+}
+
+/// The baselines and the pictures need all the rows at once anyway.
+fn scored_rows(data: &Dataset, how: &Validate, monitor: &Monitor) -> ScoredRows {
+    if how.scores_every_row || how.compares || monitor.keeps_replay {
+        return ScoredRows::ALL;
+    }
+    ScoredRows::within_memory(data, (1 + how.rivals.len()) * how.repeats, 0)
 }
 
 fn against(name: &str, error: Error) -> Error {
@@ -84,8 +96,10 @@ impl Lvq {
         require("permutations", Some(how.permutations), |count| count <= 1_000_000, "at most 1000000")?;
         // Every answer is kept in its fold, and is ranked there and among all the answers.
         let classifiers = 1 + how.rivals.len() + if how.compares { baselines::NAMES.len() } else { 0 };
-        check_room_for_scores(3 * classifiers * how.repeats * data.labels.len(), data.classes.len())?;
-        self.check_room(data, Threads::new(self.threads_or_default()).count().min(5))?;
+        let scored = scored_rows(data, how, monitor);
+        check_room_for_scores(3 * classifiers * how.repeats * scored.count(data), data.classes.len())?;
+        scored.notice(data).into_iter().for_each(|notice| monitor.notice(notice));
+        self.check_room(data, Threads::new(self.threads_or_default()).count().min(5).min(data.most_fits_at_once()))?;
         // A fit of no epochs on all rows finds the mistakes, and gives the notices, once and not in every fold.
         self.check_on(data, monitor)?;
         let baselines = baselines::NAMES.into_iter().filter(|_| how.compares).map(str::to_owned);
@@ -120,9 +134,12 @@ impl Lvq {
         stop: Option<&AtomicBool>,
     ) -> Result<Cow<'m, Model>> {
         Ok(match self.features_to_select() {
-            Some(_) => {
-                Cow::Owned(self.as_chosen_for(model).for_start_only().fit_fold(Lvq::fit_untuned, data, split, stop)?)
-            }
+            Some(_) => Cow::Owned(self.as_chosen_for(model).for_start_only().threads(1).fit_fold(
+                Lvq::fit_untuned,
+                data,
+                split,
+                stop,
+            )?),
             None => Cow::Borrowed(model),
         })
     }
@@ -136,8 +153,9 @@ impl Lvq {
         of_shuffle: impl Fn(&Dataset, &[Fold]) -> S,
     ) -> Result<Validated<F, S>> {
         let (seed, stop, keeps_planes) = (self.seed_or_default(), runner.monitor.stop, runner.monitor.keeps_replay);
+        let scored = scored_rows(data, how, runner.monitor);
         let keep = |split: &Split, model: Model| {
-            let (mut fold, mut rivals) = (Fold::new(data, split, &model)?, Vec::new());
+            let (mut fold, mut rivals) = (Fold::new(data, &scored.of(split), &model)?, Vec::new());
             fold.plane = (keeps_planes && split.repeat == 0).then(|| FoldPlane::of(data, split, &model)).transpose()?;
             if how.compares {
                 let prepared_like = self.with_all_features(&model, data, split, stop)?;
@@ -152,8 +170,9 @@ impl Lvq {
         let (mut rivals, of_folds): (Vec<Vec<Fold>>, Vec<F>) = rest.into_iter().unzip();
         let mut validation = Validation::new(data, how.clone(), folds, seed)?;
         for (name, rival) in &how.rivals {
-            let theirs =
-                runner.run(&*rival.with_table(data)?, data, &splits, |split, model| Fold::new(data, split, &model));
+            let theirs = runner.run(&*rival.with_table(data)?, data, &splits, |split, model| {
+                Fold::new(data, &scored.of(split), &model)
+            });
             let theirs = theirs.map_err(|error| against(name, error))?;
             validation.compared.push(Compared::new(name, data, &validation.folds, validation.accuracy.mean, &theirs)?);
         }
@@ -168,7 +187,7 @@ impl Lvq {
         for round in 1..=how.permutations {
             let data = &shuffled(data, &mut Random::new(seed, Purpose::Shuffle, round));
             let splits = how.scheme.splits(data, how.repeats, seed)?;
-            let folds = runner.run(&quick, data, &splits, |split, model| Fold::new(data, split, &model))?;
+            let folds = runner.run(&quick, data, &splits, |split, model| Fold::new(data, &scored.of(split), &model))?;
             let by_chance = result::pooled(data, &folds)?.balanced_accuracy;
             as_good += usize::from(by_chance >= validation.pooled.balanced_accuracy - 1e-12);
             of_shuffles.push(of_shuffle(data, &folds));

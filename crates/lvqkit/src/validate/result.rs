@@ -51,9 +51,9 @@ pub struct Fold {
 impl Fold {
     pub(super) fn new(data: &Dataset, split: &Split, model: &Model) -> Result<Self> {
         let (rows, features) = (split.held_out.clone(), data.positions_of(model.features()));
-        let own = model
-            .assess(data.subset(&rows, Some(&features)).values.view())
-            .map_err(|error| error.map_row(|row| rows[row]))?;
+        let copy = data.copy(&rows, &features)?;
+        let own = model.assess(copy.rows()).map_err(|error| error.map_row(|row| rows[row]))?;
+        copy.rows().check_readable()?;
         // A fold's training rows may lack a rare class, so the model's classes are mapped to the table's.
         let table_classes: Vec<Option<usize>> =
             model.classes.iter().map(|class| data.classes.iter().position(|known| known == class)).collect();

@@ -13,6 +13,7 @@ pub struct Validate {
     pub(super) repeats: usize,
     pub(super) permutations: usize,
     pub(super) compares: bool,
+    pub(super) scores_every_row: bool,
     pub(super) rivals: Vec<(String, Lvq)>,
 }
 
@@ -25,7 +26,14 @@ impl Default for Validate {
 impl Validate {
     /// This many stratified folds.
     pub fn folds(count: usize) -> Self {
-        Self { scheme: Scheme::Folds(count), repeats: 1, permutations: 0, compares: false, rivals: Vec::new() }
+        Self {
+            scheme: Scheme::Folds(count),
+            repeats: 1,
+            permutations: 0,
+            compares: false,
+            scores_every_row: false,
+            rivals: Vec::new(),
+        }
     }
 
     /// Holds out this share of each class.
@@ -58,6 +66,12 @@ impl Validate {
     pub fn against(mut self, name: impl Into<String>, settings: Lvq) -> Self {
         self.rivals.push((name.into(), settings));
         self
+    }
+
+    /// Scores every held-out row, even if the answers take more memory than the data allows.
+    #[doc(hidden)]
+    pub fn score_every_row(self, scores_every_row: bool) -> Self {
+        Self { scores_every_row, ..self }
     }
 
     /// How often a model is fitted to each split.

@@ -20,7 +20,7 @@ const MOST_CANDIDATES: usize = 256;
 pub(super) struct Exchanges<'a> {
     optimizer: Box<dyn Stepper + 'a>,
     network: &'a Network,
-    samples: &'a AnySamples,
+    samples: &'a AnySamples<'a>,
     /// The rows of each class, in a random order.
     eligible: Vec<Vec<usize>>,
     scored_rows: Option<Vec<u32>>,
@@ -29,7 +29,7 @@ pub(super) struct Exchanges<'a> {
 
 impl<'a> Exchanges<'a> {
     /// The samples must be the training rows, and a position must begin with the prototypes as they are.
-    pub fn new(optimizer: Box<dyn Stepper + 'a>, network: &'a Network, samples: &'a AnySamples, seed: u64) -> Self {
+    pub fn new(optimizer: Box<dyn Stepper + 'a>, network: &'a Network, samples: &'a AnySamples<'a>, seed: u64) -> Self {
         let (sizes, mut random) = (network.sizes(), Random::new(seed, Purpose::Sample, 2));
         let mut eligible = eligible_rows(samples, sizes.classes);
         eligible.iter_mut().for_each(|rows| random.shuffle(rows));

@@ -31,7 +31,7 @@ pub(crate) fn flattening_of(rows: &[f64], width: usize, fewest_axes: usize) -> R
 pub(super) struct Flattened {
     flattening: Flattening,
     pub start: Start,
-    pub shards: PreparedShards,
+    pub shards: PreparedShards<'static>,
 }
 
 impl Flattened {
@@ -42,8 +42,8 @@ impl Flattened {
         let (prototypes, rest) = original.parameters.split_at(original.network.layout.prototype_range().end);
         let start = Start::without_prior(original.network.clone(), [&flattening.apply(prototypes), rest].concat());
         let shards = Shards::InMemory(PreparedShard {
-            training: training.flattened(&flattening),
-            held_out: held_out.as_ref().map(|rows| rows.flattened(&flattening)),
+            training: training.flattened(&flattening)?,
+            held_out: held_out.as_ref().map(|rows| rows.flattened(&flattening)).transpose()?,
             threads: threads.clone(),
         });
         Ok(Self { flattening, start, shards })

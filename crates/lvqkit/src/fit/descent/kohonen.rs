@@ -17,7 +17,7 @@ pub(super) struct Kohonen<'a, T> {
     plan: KohonenPlan,
     steps: Steps,
     sizes: &'a Sizes,
-    samples: Arc<Samples<T>>,
+    samples: Arc<Samples<'a, T>>,
     /// Each prototype's own rate, for `olvq1`.
     rates: Vec<f64>,
     random: Random,
@@ -36,7 +36,7 @@ impl<'a, T: Float> Kohonen<'a, T> {
         plan: KohonenPlan,
         steps: Steps,
         sizes: &'a Sizes,
-        samples: Arc<Samples<T>>,
+        samples: Arc<Samples<'a, T>>,
         random: Random,
         stop: Option<&'a AtomicBool>,
     ) -> Self {
@@ -45,11 +45,11 @@ impl<'a, T: Float> Kohonen<'a, T> {
 
     /// Lists each row as often as its weight says, in random order. Scaling the rate by a large weight
     /// instead would make a prototype overshoot the row.
-    fn order(&mut self) -> Vec<usize> {
+    fn order(&mut self) -> Vec<u32> {
         let (mut order, mut due) = (Vec::new(), self.random.uniform());
-        for (at, weight) in self.samples.weights.iter().enumerate() {
-            due += weight.wide();
-            order.extend(std::iter::repeat_n(at, due as usize));
+        for at in 0..self.samples.len() {
+            due += self.samples.weight(at).wide();
+            order.extend(std::iter::repeat_n(at as u32, due as usize));
             due = due.fract();
         }
         self.random.shuffle(&mut order);
@@ -91,9 +91,9 @@ impl<T: Float> Stepper for Kohonen<'_, T> {
         // A copy of the prototypes is kept feature by feature, so that one pass measures them all at once.
         let mut columns = transposed(&rounded::<T>(position), count, n);
         let (order, mut distances) = (self.order(), vec![T::ZERO; count]);
-        for (step, &at) in order.iter().enumerate() {
+        for (step, at) in order.iter().map(|&at| at as usize).enumerate() {
             check_stop(self.stop)?;
-            let row = samples.row(at);
+            let row = &*samples.row(at);
             T::vectorize(
                 #[inline(always)]
                 || {

@@ -81,14 +81,14 @@ struct Descent<'a> {
     /// What `w=range` keeps the prototypes in.
     ranges: Ranges,
     seed: u64,
-    summary: &'a Summary,
+    summary: &'a Summary<'a>,
     threads: &'a Threads,
 }
 
 impl Descent<'_> {
     fn in_subspace(&self, start: &Start, shards: &PreparedShards, monitor: &mut Monitor) -> Result<Run> {
         let basis = basis_for_matrices(self.summary, start);
-        match basis.and_then(|basis| Reduction::if_it_pays(basis, self.plan, start, shards)) {
+        match basis.and_then(|basis| Reduction::if_it_pays(basis, self.plan, start, shards)).transpose()? {
             Some(reduction) => {
                 let mut run = self.run(&reduction.start, None, &reduction.shards, monitor)?;
                 run.all_parameters().for_each(|parameters| *parameters = reduction.restore(parameters));
@@ -102,10 +102,6 @@ impl Descent<'_> {
     fn run(&self, start: &Start, basis: Option<&[f64]>, shards: &PreparedShards, monitor: &mut Monitor) -> Result<Run> {
         let (plan, network) = (self.plan, &start.network);
         let cost_in_epoch = |epoch| self.cost_in_epoch(network, shards, epoch);
-        let mut training = cost_in_epoch(0)?;
-        if plan.gradient.is_slow() {
-            monitor.notice(Notice::SlowGradient(self.forecast(training.of_rows.as_mut(), &start.parameters)?));
-        }
         let normalised = FreeParameters::new(
             &network.layout,
             basis,
@@ -118,6 +114,10 @@ impl Descent<'_> {
             Some(prior) => (prior, prior.first_position()),
             None => (&normalised, normalised.position_of(&start.parameters)),
         };
+        let mut training = cost_in_epoch(0)?;
+        if plan.gradient.is_slow() {
+            monitor.notice(Notice::SlowGradient(self.forecast(training.of_rows.as_mut(), &start.parameters)?));
+        }
         let mut stepper = self.stepper(network, free, shards, monitor)?;
         if network.prototype_rule() == Some(Rule::Rows) {
             stepper = Box::new(Exchanges::new(stepper, network, &self.summary.sample, self.seed));
@@ -142,7 +142,12 @@ impl Descent<'_> {
     }
 
     /// The cost with each scheduled constant at its value for this epoch.
-    fn cost_in_epoch(&self, network: &Network, shards: &PreparedShards, epoch: usize) -> Result<TrainingCost> {
+    fn cost_in_epoch<'s>(
+        &self,
+        network: &Network,
+        shards: &PreparedShards<'s>,
+        epoch: usize,
+    ) -> Result<TrainingCost<'s>> {
         let mut network = Cow::Borrowed(network);
         for schedule in self.schedules {
             let mut constants = network.to_mut().layout.constants.iter_mut();
@@ -175,7 +180,7 @@ impl Descent<'_> {
         &self,
         network: &'s Network,
         free: &dyn Coordinates,
-        shards: &PreparedShards,
+        shards: &PreparedShards<'s>,
         monitor: &Monitor<'m>,
     ) -> Result<Box<dyn Stepper + 's>> {
         let (steps, random) = (self.plan.steps, Random::new(self.seed, Purpose::Order, 0));

@@ -12,12 +12,12 @@ use crate::support::float::add_scaled;
 use crate::support::random::Random;
 
 /// The cost on the training rows, and the penalty if that is a formula.
-pub(super) struct TrainingCost {
-    pub of_rows: Box<dyn CostFunction>,
+pub(super) struct TrainingCost<'a> {
+    pub of_rows: Box<dyn CostFunction + 'a>,
     pub penalty: Option<Penalty>,
 }
 
-impl TrainingCost {
+impl TrainingCost<'_> {
     fn penalty(&self, parameters: &[f64], gradient: Option<&mut [f64]>) -> Result<f64> {
         self.penalty.as_ref().map_or(Ok(0.0), |penalty| penalty.evaluate(parameters, gradient))
     }
@@ -26,10 +26,10 @@ impl TrainingCost {
 pub(super) struct TrainingObjective<'a> {
     pub layout: &'a Layout,
     pub free: &'a dyn Coordinates,
-    pub training: TrainingCost,
+    pub training: TrainingCost<'a>,
     /// It makes the cost of each epoch, if a constant has a schedule.
-    pub cost_in_epoch: Option<&'a dyn Fn(usize) -> Result<TrainingCost>>,
-    pub held_out: Option<Box<dyn CostFunction>>,
+    pub cost_in_epoch: Option<&'a dyn Fn(usize) -> Result<TrainingCost<'a>>>,
+    pub held_out: Option<Box<dyn CostFunction + 'a>>,
     /// The home of each training row, if the rows have any.
     pub homes: Option<&'a [Home]>,
     /// The disturbance of each step, with the random numbers that it draws from.

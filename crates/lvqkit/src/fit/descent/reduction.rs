@@ -5,10 +5,10 @@
 
 use crate::fit::init::Start;
 use crate::fit::plan::DescentPlan;
-use crate::fit::shard::PreparedShard;
 use crate::fit::shards::{PreparedShards, Shards};
 use crate::fit::summary::Summary;
 use crate::parameters::{Parametrisation, Sizes};
+use crate::support::error::Result;
 use crate::support::float::{add_scaled, dot, product, transposed};
 
 /// The basis that the matrices are to stay in, if there are any and the rows do not span everything.
@@ -29,7 +29,7 @@ pub(super) struct Reduction<'a> {
     basis: &'a [f64],
     original: &'a Start,
     pub start: Start,
-    pub shards: PreparedShards,
+    pub shards: PreparedShards<'static>,
 }
 
 impl<'a> Reduction<'a> {
@@ -38,7 +38,7 @@ impl<'a> Reduction<'a> {
         plan: &DescentPlan,
         original: &'a Start,
         shards: &PreparedShards,
-    ) -> Option<Self> {
+    ) -> Option<Result<Self>> {
         let (shard, network) = (shards.in_memory()?, &original.network);
         let n = network.sizes().features;
         let dimension = basis.len() / n;
@@ -63,12 +63,8 @@ impl<'a> Reduction<'a> {
             network.resized(Sizes { features: dimension, ..network.sizes().clone() }),
             [&product(along_features, n, &into_basis), rest].concat(),
         );
-        let shards = Shards::InMemory(PreparedShard {
-            training: shard.training.times(&into_basis),
-            held_out: shard.held_out.as_ref().map(|rows| rows.times(&into_basis)),
-            threads: shard.threads.clone(),
-        });
-        Some(Self { basis, original, start, shards })
+        let reduced = shard.mapped(|rows| rows.times(&into_basis));
+        Some(reduced.map(|shard| Self { basis, original, start, shards: Shards::InMemory(shard) }))
     }
 
     /// Takes parameters back to the features. A prototype may have started outside the subspace, so

@@ -8,31 +8,18 @@ mod sample;
 use super::pipeline::fit_in_memory;
 use super::plan::{Lvq, RowSupply};
 use crate::cost::check_stop;
-use crate::data::{Dataset, Subset};
+use crate::data::Dataset;
 use crate::model::{Fingerprint, Model};
 use crate::monitor::{Monitor, Notice};
 use crate::parameters::Sizes;
 use crate::prepare::{Adjustment, Preparation, Scaling};
 use crate::support::error::{Error, Result};
 
-/// Replaces the kept cells by their values after the model's transform of the whole row.
-fn transform_whole_rows(model: &Model, data: &Dataset, kept: &[usize], narrow: &mut Subset) -> Result<()> {
-    let transform = Preparation { transform: model.preparation.transform.clone(), ..Preparation::default() };
-    let mut values = vec![0.0; data.rows.width()];
-    for (row, mut out) in narrow.values.rows_mut().into_iter().enumerate() {
-        transform.read(data.rows, row, &mut values, &model.features)?;
-        out.iter_mut().zip(kept).for_each(|(out, &feature)| *out = values[feature]);
-    }
-    Ok(())
-}
-
 pub(super) fn fit_selected(given: &Lvq, count: usize, data: &Dataset, monitor: &mut Monitor) -> Result<Model> {
     let whole = fit_in_memory(&given.for_selecting(), RowSupply::InMemory, data, monitor)?;
     // The best epoch of either fit is of no use if it was cut short: the first only ranks the features.
     check_stop(monitor.stop)?;
     let kept = panel::choose(given, &whole, data, count)?;
-    let rows: Vec<usize> = (0..data.labels.len()).collect();
-    let mut narrow = data.subset(&rows, Some(&kept));
     // A transform such as `snv` reads the features that are dropped too, so the model must keep taking them all.
     let needs_all_features = whole.preparation.mixes_features();
     if needs_all_features && whole.network.is_tied_to_axes() {
@@ -44,19 +31,25 @@ pub(super) fn fit_selected(given: &Lvq, count: usize, data: &Dataset, monitor: &
             Error::setting(message).with_help("such a transform reads every feature; select with a plain gmlvq")
         );
     }
-    if needs_all_features {
+    let rows: Vec<usize> = (0..data.labels.len()).collect();
+    let copy = if needs_all_features {
         monitor.notice(Notice::PanelNeedsAllFeatures { chain: whole.transforms().clone() });
-        transform_whole_rows(&whole, data, &kept, &mut narrow)?;
-    }
+        let transform = Preparation { transform: whole.preparation.transform.clone(), ..Preparation::default() };
+        data.copy_by(&rows, &kept, |row, out| transform.read(data.rows, row, out, &whole.features).map(drop))?
+    } else {
+        data.copy(&rows, &kept)?
+    };
+    let narrow = data.narrowed(&rows, Some(&kept), copy.rows());
+    drop(rows);
     let settings = given.for_selected(&whole, &kept);
     let mut model =
-        monitor.without_notices(|monitor| fit_in_memory(&settings, RowSupply::InMemory, &narrow.dataset(), monitor))?;
+        monitor.without_notices(|monitor| fit_in_memory(&settings, RowSupply::InMemory, &narrow, monitor))?;
     check_stop(monitor.stop)?;
     if let Some(training) = &mut model.training {
         training.selected.clone_from(&model.features);
         training.settings.insert("select".to_owned(), count.to_string());
         if needs_all_features {
-            training.fingerprint = Fingerprint::of(data.rows.hashes(rows.into_iter()));
+            training.fingerprint = Fingerprint::of(data.rows.hashes(0..data.labels.len()));
         }
     }
     Ok(if needs_all_features { widened(model, whole, &kept) } else { model })

@@ -51,7 +51,7 @@ pub(super) fn initialise(plan: &Plan, summary: &Summary, shards: &PreparedShards
     start_metric(plan, summary, &mut parameters)?;
 
     // The prototypes and a named distance both start from the rows as they are behind the layer, if there is one.
-    let sample = network.metric.behind_layer(network.layout.view(&parameters), sample_for_layer(plan, summary));
+    let sample = network.metric.behind_layer(network.layout.view(&parameters), sample_for_layer(plan, summary))?;
     if let BlockStart::Placed(init) = plan.starts[0] {
         let known_mean = if network.has_layer() { vec![0.0; sample.width()] } else { summary.moments.mean.clone() };
         let placement = Placement { init, sizes: network.sizes(), known_mean: &known_mean, seed: plan.seed };
@@ -139,7 +139,7 @@ fn start_metric(plan: &Plan, summary: &Summary, parameters: &mut [f64]) -> Resul
 
 /// The summary's sample, thinned if a layer would have to copy too much of it. Each class keeps its
 /// first rows. A start at the class means keeps all the rows, so that no mean depends on the seed.
-fn sample_for_layer(plan: &Plan, summary: &Summary) -> AnySamples {
+fn sample_for_layer<'rows>(plan: &Plan, summary: &Summary<'rows>) -> AnySamples<'rows> {
     let (sample, sizes) = (&summary.sample, plan.network.sizes());
     let most = (MOST_CELLS_BEHIND_LAYER / sizes.features.max(sizes.rank)).max(1);
     if !plan.network.has_layer() || sample.len() <= most || matches!(plan.starts[0], BlockStart::Placed(Init::Mean)) {

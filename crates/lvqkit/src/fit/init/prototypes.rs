@@ -1,5 +1,7 @@
 //! Placing the prototypes among the rows of their classes.
 
+use std::borrow::Cow;
+
 use super::kmeans::kmeans;
 use crate::fit::plan::{Init, ROWS_PER_CENTRE};
 use crate::parameters::Sizes;
@@ -78,25 +80,31 @@ impl Placement<'_> {
         random: &mut Random,
     ) -> Result<Vec<f64>> {
         let uses_kmeans = matches!(self.init, Init::Kmeans | Init::Relational) && count > 1;
-        let members: Vec<u32> = if uses_kmeans {
+        let members: Cow<[u32]> = if uses_kmeans {
             let most = (MOST_CELLS / samples.width).clamp(ROWS_PER_CENTRE / 4 * count, ROWS_PER_CENTRE * count);
             random.subset(members.len(), most).into_iter().map(|at| members[at]).collect()
         } else {
-            members.to_vec()
+            members.into()
         };
-        let cells = |at: usize| samples.row(members[at] as usize);
-        let weights = || members.iter().map(|&row| samples.weights[row as usize].wide()).collect::<Vec<f64>>();
+        // k-means reads its few rows again and again, so they are fetched only once.
+        let fetched: Vec<_> = members.iter().filter(|_| uses_kmeans).map(|&at| samples.row(at as usize)).collect();
+        let cells =
+            |at: usize| fetched.get(at).map_or_else(|| samples.row(members[at] as usize), |row| Cow::from(&**row));
+        let weights = || members.iter().map(|&row| samples.weight(row as usize).wide()).collect::<Vec<f64>>();
 
         let Moments { mut mean, deviation, .. } = samples.moments(&members)?;
         let has_no_value = |&j: &usize| samples.has_gaps() && (0..members.len()).all(|at| cells(at)[j].is_gap());
         (0..samples.width).filter(has_no_value).for_each(|j| mean[j] = self.known_mean[j]);
-        let filled = |at: usize| cells(at).iter().zip(&mean).map(|(x, &mean)| if x.is_gap() { mean } else { x.wide() });
+        let filled = |at: usize| {
+            let row = cells(at);
+            mean.iter().enumerate().map(move |(j, &mean)| if row[j].is_gap() { mean } else { row[j].wide() })
+        };
 
         Ok(match self.init {
             Init::Kmeans | Init::Relational if uses_kmeans => {
                 let read = |at: usize, out: &mut [T]| match samples.has_gaps() {
                     true => out.iter_mut().zip(filled(at)).for_each(|(out, x)| *out = T::of(x)),
-                    false => out.copy_from_slice(cells(at)),
+                    false => out.copy_from_slice(&cells(at)),
                 };
                 kmeans(samples.width, &read, &weights(), count, random)
             }

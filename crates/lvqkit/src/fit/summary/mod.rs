@@ -52,7 +52,7 @@ pub(super) struct SummaryPlan<'a> {
 }
 
 /// What is known of the training rows. Unless it says otherwise, it is about the prepared and centred rows.
-pub(super) struct Summary {
+pub(super) struct Summary<'rows> {
     pub features: Vec<String>,
     /// How the rows were prepared. It includes the classes.
     pub recipe: RowRecipe,
@@ -64,12 +64,12 @@ pub(super) struct Summary {
     pub moments: Moments,
     /// Those of the rows before they were centred, if the model is to keep them.
     pub ranges: Option<Ranges>,
-    /// All the rows if they are in memory, and otherwise a weighted sample of each class.
-    pub sample: AnySamples,
+    /// All the rows if they are on this machine, and otherwise a weighted sample of each class.
+    pub sample: AnySamples<'rows>,
     pub subspace: Option<Subspace>,
 }
 
-impl Summary {
+impl Summary<'_> {
     pub fn classes(&self) -> &[String] {
         &self.recipe.weighting.classes
     }
@@ -93,11 +93,11 @@ fn varying_deviations(moments: &Moments) -> Vec<f64> {
 }
 
 /// Learns all that the plan asks for, and prepares the rows.
-pub(super) fn summarise(
+pub(super) fn summarise<'rows>(
     plan: SummaryPlan,
-    shards: &mut RawShards,
+    shards: &mut RawShards<'_, 'rows>,
     monitor: &mut Monitor,
-) -> Result<(Summary, PreparedShards)> {
+) -> Result<(Summary<'rows>, PreparedShards<'rows>)> {
     let classes = classes::count(&plan, shards, monitor)?;
     let rows = classes.rows.iter().sum();
     let FittedPreparation { preparation, fences, mut moments, ranges } =

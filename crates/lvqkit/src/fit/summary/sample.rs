@@ -28,7 +28,7 @@ pub(crate) struct Sample {
     labels: Vec<Label>,
 }
 
-impl Question<PreparedShard> for TakeSample {
+impl Question<PreparedShard<'_>> for TakeSample {
     const NAME: &'static str = "sample";
     type Answer = Sample;
 
@@ -44,7 +44,7 @@ impl Question<PreparedShard> for TakeSample {
                 sample.labels.push(Label { class, weight: 0.0 });
             }
             passed[of_class] += 1;
-            let weight = with_samples!(&shard.training, samples => samples.weights[at].wide() * samples.mean_weight);
+            let weight = with_samples!(&shard.training, samples => samples.weight(at).wide() * samples.mean_weight);
             sample.labels[taken[of_class]].weight += weight;
         }
         Ok(sample)
@@ -59,7 +59,11 @@ impl Merge for Sample {
 }
 
 /// Rows that are in memory serve as they are, since that costs nothing. From a cluster comes an even sample of each class.
-pub(super) fn take(plan: &SummaryPlan, shards: &PreparedShards, class_rows: &[usize]) -> Result<AnySamples> {
+pub(super) fn take<'rows>(
+    plan: &SummaryPlan,
+    shards: &PreparedShards<'rows>,
+    class_rows: &[usize],
+) -> Result<AnySamples<'rows>> {
     if let Some(shard) = shards.in_memory() {
         return Ok(shard.training.clone());
     }
@@ -77,7 +81,8 @@ pub(super) fn take(plan: &SummaryPlan, shards: &PreparedShards, class_rows: &[us
         preparation: &Preparation::default(),
         fences: None,
         centre: &vec![0.0; width],
+        room: usize::MAX,
         threads: &Threads::new(1),
     };
-    AnySamples::collect(plan.precision, &source, &(0..labels.len() as u32).collect::<Vec<_>>())
+    source.copy(plan.precision, &(0..labels.len() as u32).collect::<Vec<_>>().into())
 }

@@ -57,10 +57,25 @@ impl Sampling {
         const FEW: usize = 4;
         let share = (self.wanted_rows * samples.len()).div_ceil(self.all_rows);
         let mut rows = Random::new(self.seed, Purpose::Sample, 2).subset(samples.len(), share);
-        let differs = |at: usize, j: usize| !samples.row(at)[j].is_gap() && samples.row(at)[j] != samples.row(0)[j];
-        let is_rare = |&j: &usize| rows.iter().filter(|&&at| differs(at, j)).nth(FEW).is_none();
-        for j in self.varying_features.iter().copied().filter(is_rare).collect::<Vec<_>>() {
-            rows.extend((0..samples.len()).filter(|&at| differs(at, j)).take(FEW));
+        let first = samples.row(0);
+        // Adds rows from among these to the list of each feature, until it has more than a few on which the feature differs.
+        let find_differing = |features: &[usize], among: &mut dyn Iterator<Item = usize>| {
+            let (mut found, mut open) = (vec![Vec::new(); features.len()], Vec::from_iter(0..features.len()));
+            while let Some(at) = among.next().filter(|_| !open.is_empty()) {
+                let row = samples.row(at);
+                open.retain(|&place| {
+                    let j = features[place];
+                    found[place].extend((!row[j].is_gap() && row[j] != first[j]).then_some(at));
+                    found[place].len() <= FEW
+                });
+            }
+            found
+        };
+        let in_sample = find_differing(&self.varying_features, &mut rows.iter().copied());
+        let rare = self.varying_features.iter().zip(in_sample).filter(|(_, found)| found.len() <= FEW);
+        let rare: Vec<usize> = rare.map(|(&j, _)| j).collect();
+        for found in find_differing(&rare, &mut (0..samples.len())) {
+            rows.extend(found.iter().take(FEW));
         }
         rows
     }
@@ -72,7 +87,7 @@ pub(crate) struct Covariance {
     entries: Vec<f64>,
 }
 
-impl Question<PreparedShard> for FindCovariance {
+impl Question<PreparedShard<'_>> for FindCovariance {
     const NAME: &'static str = "covariance";
     type Answer = Covariance;
 
@@ -128,8 +143,8 @@ pub(super) fn find(
 }
 
 struct Finder<'a> {
-    summary: &'a Summary,
-    shards: &'a PreparedShards,
+    summary: &'a Summary<'a>,
+    shards: &'a PreparedShards<'a>,
     /// The features that are not constant. All the work is done on these alone.
     varying: Vec<usize>,
     n: usize,

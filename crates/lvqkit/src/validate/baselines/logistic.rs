@@ -6,8 +6,9 @@ use ndarray::{Array1, Array2, ArrayView2, Axis};
 
 use super::{Linear, Training};
 use crate::cost::check_stop;
+use crate::data::Dataset;
 use crate::data::folds::Scheme;
-use crate::data::{Dataset, split};
+use crate::data::split::Units;
 use crate::fit::minimise;
 use crate::prepare::ColumnSample;
 use crate::support::arrays::times;
@@ -69,7 +70,9 @@ pub(super) fn fit(
 ) -> Result<Linear> {
     let sample = ColumnSample::of_each_class(data, rows.iter().copied(), rows.len().div_ceil(ROWS_FOR_CHOICE));
     // With too few rows for inner folds, no penalty scores a loss, and the usual C = 1 stays.
-    let splits = Scheme::Folds(INNER_FOLDS).splits_of(data, &split::units(data, &sample), 1, seed).unwrap_or_default();
+    let splits = Scheme::Folds(INNER_FOLDS)
+        .splits_of(data, &Units::of(data, &sample.iter().map(|&row| row as u32).collect::<Vec<_>>()), 1, seed)
+        .unwrap_or_default();
     let parts: Vec<[Training; 2]> = (splits.iter())
         .map(|split| {
             let places = sample.iter().filter_map(|row| rows.binary_search(row).ok());

@@ -57,7 +57,7 @@ impl Start {
         let adjustment = Adjustment { directions: self.removed.clone(), levels: vec![0.0; self.removed.len()] };
         rows.as_slice_mut().unwrap_or_default().chunks_mut(data.rows.width()).for_each(|row| adjustment.apply(row));
         let projected = Dataset { centres: None, ..data.with_rows(rows.view().into()) };
-        let model = settings.fit_fold(Lvq::fit_untuned, &projected, &self.split, stop)?;
+        let model = settings.clone().threads(1).fit_fold(Lvq::fit_untuned, &projected, &self.split, stop)?;
         let leading = model.axes()?[0].directions.rows().into_iter().take(count).map(|axis| axis.to_vec()).collect();
         Ok((Fold::new(&projected, &self.split, &model)?, leading))
     }

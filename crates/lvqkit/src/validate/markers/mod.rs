@@ -76,6 +76,7 @@ impl Lvq {
         require("permutations", Some(how.permutations), |count| count == 0 || count >= 19, "19 or more")?;
         let how = if how.permutations == 0 { how.permutations(USUAL_SHUFFLES) } else { how };
         let data = &self.spelled_as_start(data);
+        let how = how.score_every_row(true);
         self.check_validation(data, &how, monitor)?;
         let quick = self.clone().temperature_from(TemperatureFrom::Training);
         let whole = monitor.without_notices(|monitor| quick.without_selection().fit_with(data, monitor))?;

@@ -11,6 +11,8 @@ use crate::support::threads::Threads;
 
 /// k-means finds its centres from at most this many rows for each. All the rows are then given to the nearest.
 const ROWS_PER_CENTRE: usize = 64;
+/// That is done for this many at a time, since it takes a copy of them.
+const ROWS_AT_ONCE: usize = 1024;
 /// For k-means, a feature is stretched by 1 + F to this power, where F is the statistic of an analysis of variance.
 /// The clusters then follow the features that tell the classes apart, more than they follow noise.
 const EMPHASIS: f64 = 0.35;
@@ -29,7 +31,7 @@ fn emphasised<T: Float>(samples: &Samples<T>, members: &[Vec<u32>], units: &[f64
     let Moments { mean, deviation, .. } = samples.moments_of_all()?;
     let mut between = vec![0.0; samples.width];
     for members in members {
-        let share = members.iter().map(|&at| samples.weights[at as usize].wide()).sum::<f64>() / samples.len() as f64;
+        let share = members.iter().map(|&at| samples.weight(at as usize).wide()).sum::<f64>() / samples.len() as f64;
         for ((between, of_class), mean) in between.iter_mut().zip(samples.moments(members)?.mean).zip(&mean) {
             *between += share * (of_class - mean).powi(2);
         }
@@ -45,14 +47,15 @@ fn emphasised<T: Float>(samples: &Samples<T>, members: &[Vec<u32>], units: &[f64
 
 /// The rows of one class, as k-means sees them.
 struct ClassRows<'a, T> {
-    samples: &'a Samples<T>,
+    samples: &'a Samples<'a, T>,
     members: &'a [u32],
     factors: &'a [T],
 }
 
 impl<T: Float> ClassRows<'_, T> {
     fn read(&self, member: usize, out: &mut [T]) {
-        let cells = self.samples.row(self.members[member] as usize).iter().zip(self.factors);
+        let row = self.samples.row(self.members[member] as usize);
+        let cells = row.iter().zip(self.factors);
         out.iter_mut().zip(cells).for_each(|(out, (&x, &factor))| *out = x * factor);
     }
 
@@ -62,10 +65,12 @@ impl<T: Float> ClassRows<'_, T> {
         if count > 1 {
             let drawn = random.subset(self.members.len(), ROWS_PER_CENTRE * count);
             let weights: Vec<f64> =
-                drawn.iter().map(|&at| self.samples.weights[self.members[at] as usize].wide()).collect();
+                drawn.iter().map(|&at| self.samples.weight(self.members[at] as usize).wide()).collect();
             let centres: Vec<T> =
                 rounded(&kmeans(width, &|at, out| self.read(drawn[at], out), &weights, count, random));
-            TiledRows::new(width, owners.len(), &|at, out| self.read(at, out)).assign(&centres, &mut owners);
+            for (owners, first) in owners.chunks_mut(ROWS_AT_ONCE).zip((0..).step_by(ROWS_AT_ONCE)) {
+                TiledRows::new(width, owners.len(), &|at, out| self.read(first + at, out)).assign(&centres, owners);
+            }
             self.fill_small_clusters(&centres, &mut owners);
         }
         owners
@@ -128,11 +133,11 @@ impl Clusters {
     }
 
     fn add<T: Float>(&mut self, samples: &Samples<T>, at: usize, cluster: usize) {
-        let weight = samples.weights[at].wide().max(f64::MIN_POSITIVE);
+        let weight = samples.weight(at).wide().max(f64::MIN_POSITIVE);
         self.owners[at] = cluster as u32;
         self.weights[cluster] += weight;
         let (share, mean) = (weight / self.weights[cluster], &mut self.means[cluster * samples.width..]);
-        mean.iter_mut().zip(samples.row(at)).for_each(|(mean, x)| *mean += share * (x.wide() - *mean));
+        mean.iter_mut().zip(&*samples.row(at)).for_each(|(mean, x)| *mean += share * (x.wide() - *mean));
     }
 
     /// The home of each sample, for classes that count as this many rows.
