@@ -38,9 +38,13 @@ class Analysable(Validating):
         """Each row's `stability`, `agreement` and `votes` in an ensemble of disturbed models."""
         x, ensemble = self._rows(X), self._ensemble(disturb, p, draws, noise)
         self._classed(self._model.classify(x))
-        parts = [
-            self._model.stability(x[start : start + ROWS_AT_ONCE], ensemble) for start in range(0, len(x), ROWS_AT_ONCE)
-        ]
+        if (device := getattr(self, "device", None)) is not None:
+            from .torch import _device
+
+            parts = [self._model.stability_of_votes(x, _device.votes(self._model, _device.usable(device), x, ensemble))]
+        else:
+            starts = range(0, len(x), ROWS_AT_ONCE)
+            parts = [self._model.stability(x[start : start + ROWS_AT_ONCE], ensemble) for start in starts]
         stability, agreement, votes = (np.concatenate(part) for part in zip(*parts, strict=True))
         return {"stability": stability, "agreement": agreement, "votes": self._by_class(votes)}
 

@@ -6,6 +6,7 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
@@ -104,6 +105,11 @@ class Estimator(ClassifierMixin, TransformerMixin, ColumnReader):  # type: ignor
                 given[name] = ",".join(map(str, value)) or "none"
             elif name == "preprocess_columns":
                 given[name] = [value] if isinstance(value, str) else as_names(value)
+            elif name == "device":
+                # PyTorch is optional, and slow to import.
+                from .torch._device import Rows, usable
+
+                given[name] = partial(Rows, usable(value))
             elif isinstance(value, Mapping):
                 given[name] = dict(zip(spelled(value, classes), value.values(), strict=True))
         if (

@@ -33,6 +33,7 @@ class _ByGradient(Analysable):
     dropconnect: float | None = None
     dropout: float | None = None
     select: int | None = None
+    device: str | None = None
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -95,6 +96,7 @@ class RMLVQ(Analysable):
     rank: int | None = None
     select: int | None = None
     gradient: str | None = None
+    device: str | None = None
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

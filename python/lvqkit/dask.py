@@ -17,7 +17,7 @@ from . import _core
 from ._base import Estimator
 from ._frames import column_names
 from ._inputs import Array
-from ._partitions import Naming, Partition, partition
+from ._partitions import Naming, Partition, answer_in_place, partition
 
 __all__ = ["fit", "predict"]
 E = TypeVar("E", bound=Estimator)
@@ -43,25 +43,34 @@ def _disk_shuffles(blocks: Array) -> set[str]:
     return {key[0] for key in keys if isinstance(key, tuple) and key[0].startswith("diskshuffle")}
 
 
+def _alongside(X: Any, rows: Array, column: Any, name: str) -> Array:
+    """The blocks of a column that has one value for each row of X."""
+    if not hasattr(column, "to_delayed"):
+        raise ValueError(f"{name} must be a Dask array or series, partitioned as X is")
+    if not (_is_frame(X) or _is_frame(column) or np.isnan(X.shape[0] + column.shape[0])):
+        column = column.rechunk({0: X.chunks[0]})
+    blocks = _blocks(column)
+    way_out = f"take X and {name} as columns of one frame, and neither persist them nor make arrays of them apart"
+    if len(rows) != len(blocks):
+        counts = f"X has {len(rows)} partitions and {name} has {len(blocks)}"
+        raise ValueError(f"{counts}, but they must be partitioned alike; {way_out}")
+    if _disk_shuffles(rows) != _disk_shuffles(blocks):
+        raise ValueError(f"X and {name} are shuffled apart, so rows would get the wrong labels; {way_out}")
+    return blocks
+
+
 class _Cluster:
     """The partitions as futures. Dask keeps how each was made, and makes those of a lost worker again."""
 
-    def __init__(self, X: Any, y: Any, client: Any) -> None:
-        self.client = client or distributed.get_client()
-        if not _is_frame(X):
-            X = X.rechunk({1: -1})
-            y = y if _is_frame(y) or np.isnan(X.shape[0] + y.shape[0]) else y.rechunk({0: X.chunks[0]})
-        rows, labels = _blocks(X), _blocks(y)
-        way_out = "take X and y as columns of one frame, and neither persist them nor make arrays of them apart"
-        if len(rows) != len(labels):
-            counts = f"X has {len(rows)} partitions and y has {len(labels)}"
-            raise ValueError(f"{counts}, but they must be partitioned alike; {way_out}")
-        if _disk_shuffles(rows) != _disk_shuffles(labels):
-            raise ValueError(f"X and y are shuffled apart, so rows would get the wrong labels; {way_out}")
-        self.parts = self.client.compute([delayed(partition)(*pair) for pair in zip(rows, labels, strict=True)])
+    def __init__(self, X: Any, y: Any, client: Any, adjust: Any = None) -> None:
+        self.client, self.has_centres = client or distributed.get_client(), adjust is not None
+        X = X if _is_frame(X) else X.rechunk({1: -1})
+        rows = _blocks(X)
+        columns = [_alongside(X, rows, *named) for named in [(y, "y"), (adjust, "adjust")][: 1 + self.has_centres]]
+        self.parts = self.client.compute([delayed(partition)(*blocks) for blocks in zip(rows, *columns, strict=True)])
 
-    def submit(self, work: Callable[..., Any], *arguments: Any) -> list[Any]:
-        return [self.client.submit(work, part, *arguments, pure=False) for part in self.parts]
+    def submit(self, work: Callable[..., Any], *arguments: Any, parts: list[Any] | None = None) -> list[Any]:
+        return [self.client.submit(work, part, *arguments, pure=False) for part in parts or self.parts]
 
     def gather(self, work: Callable[..., Any], *arguments: Any) -> list[Any]:
         """The results come in the order of the partitions, so that no sum depends on which worker was first."""
@@ -75,20 +84,34 @@ class _Cluster:
 
     def asker(self, features: list[str], classes: Iterable[Any]) -> Callable[[bytes], list[bytes]]:
         """A function that carries one of the engine's messages to every partition, and returns their replies."""
+        found = [centres for centres in self.gather(Partition.distinct_centres) if len(centres)] * self.has_centres
+        centres = np.unique(np.concatenate(found)) if found else None
         # As a future, the names travel to each worker once and not with every message.
-        naming: Any = self.client.submit(Naming, features, list(classes), pure=False)
-        return partial(self.gather, Partition.answer, naming)
+        return partial(self.ask, self.client.submit(Naming, features, list(classes), centres, pure=False))
+
+    def ask(self, naming: Any, message: bytes) -> list[bytes]:
+        """Each worker gets one message for all its partitions, which is several times quicker than a task for each.
+
+        A partition that is not reached so gets a task after all. Dask runs that once it has made the partition again.
+        """
+        keys, replies = [part.key for part in self.parts], {}
+        for of_worker in self.client.run(answer_in_place, keys, message, on_error="ignore").values():
+            replies |= of_worker
+        if missed := [part for part in self.parts if part.key not in replies]:
+            late = self.client.gather(self.submit(Partition.answer, naming, message, parts=missed))
+            replies |= zip((part.key for part in missed), late, strict=True)
+        return [replies[key] for key in keys]
 
     def evaluator(self, model: _core.Model, features: list[str]) -> Callable[[Array], tuple[float, float, Array]]:
         """A function from the model's parameters to the cost, the accuracy and the gradient over all partitions."""
         return partial(_core.evaluate_on_cluster, model, self.asker(features, self.classes()))
 
 
-def fit(estimator: E, X: Any, y: Any, *, client: Any = None) -> E:
-    """Fits the estimator in place, on all rows at each step, and returns it."""
+def fit(estimator: E, X: Any, y: Any, *, client: Any = None, adjust: Any = None) -> E:
+    """Fits the estimator in place, on all rows at each step, and returns it. `adjust` has each row's centre."""
     if _is_frame(X) and (others := [name for name, dtype in X.dtypes.items() if not _is_numeric(dtype)]):
         raise ValueError(f"the columns {others} hold no numbers; drop them, or encode them, as with get_dummies")
-    cluster = _Cluster(X, y, client)
+    cluster = _Cluster(X, y, client, adjust)
     earlier = estimator._model if estimator.warm_start and hasattr(estimator, "_model") else None
     estimator._forget()
     estimator._has_typed_columns, estimator._numbered_names = False, column_names(X._meta)
@@ -98,7 +121,8 @@ def fit(estimator: E, X: Any, y: Any, *, client: Any = None) -> E:
     if _is_frame(X) and all(isinstance(name, str) for name in X.columns):
         estimator.feature_names_in_ = np.array(X.columns, object)
     features, classes = estimator._names(), cluster.classes()
-    model = _core.fit_on_cluster(estimator._settings(classes), features, cluster.asker(features, classes), earlier)
+    ask = cluster.asker(features, classes)
+    model = _core.fit_on_cluster(estimator._settings(classes), features, cluster.has_centres, ask, earlier)
     return estimator._adopt(model, classes)
 
 

@@ -40,7 +40,7 @@ pub(crate) enum Place {
     File(PathBuf),
     StandardInput,
     Memory(Bytes),
-    /// This many bytes of a pipe, which were too many for memory.
+    /// This many bytes of a pipe or an archive, which were too many for memory.
     Spooled(Arc<Cache>, u64),
     TextParts(Arc<TextParts>),
 }
@@ -157,15 +157,20 @@ impl Source {
         }
     }
 
-    /// The same bytes in a form that can be read twice. Those of a pipe go to disk if they take much of this `memory`.
+    /// The same bytes in a form that can be read twice.
     pub(crate) fn repeatable(&self, memory: Option<usize>) -> Result<Self> {
         if self.is_repeatable() {
             return Ok(self.clone());
         }
+        Self::keeping(self.raw()?, memory)
+    }
+
+    /// All that is left of a stream. It goes to disk if it takes much of this `memory`.
+    pub(crate) fn keeping(mut stream: impl Read, memory: Option<usize>) -> Result<Self> {
         let Some(most) = memory.map(|memory| (memory as u64 / 8).clamp(1 << 16, limits::UNPACKED_BYTES)) else {
-            return Self::holding(self.raw()?);
+            return Self::holding(stream);
         };
-        let (mut stream, mut bytes) = (self.raw()?, Vec::new());
+        let mut bytes = Vec::new();
         let mut read = |most: u64, bytes: &mut Vec<u8>| {
             bytes.clear();
             (&mut stream).take(most).read_to_end(bytes).map_err(|cause| unreadable(&cause))
@@ -187,9 +192,9 @@ impl Source {
     }
 
     /// The bytes that `opened` gives, in a form that can be read from any place. A plain file stays on its disk.
-    pub(crate) fn unpacked(&self, opened: Stream) -> Result<Self> {
+    pub(crate) fn unpacked(&self, opened: Stream, memory: Option<usize>) -> Result<Self> {
         let is_plain = self.is_repeatable() && !peek(self.raw()?, |_| true)?.0.starts_with(&GZIP);
-        if is_plain { Ok(self.clone()) } else { Self::holding(opened) }
+        if is_plain { Ok(self.clone()) } else { Self::keeping(opened, memory) }
     }
 
     pub(crate) fn seekable(&self) -> Result<Box<dyn Seekable>> {

@@ -24,7 +24,7 @@ impl<'a, T> Strided<'a, T> {
     }
 
     /// The same matrix without the columns before this one.
-    pub(crate) fn starting_at_column(self, first: usize) -> Self {
+    pub fn starting_at_column(self, first: usize) -> Self {
         assert!(first < self.columns);
         Self { values: &self.values[first * self.column_step..], columns: self.columns - first, ..self }
     }

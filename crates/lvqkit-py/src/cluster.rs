@@ -49,11 +49,12 @@ pub fn fit_on_cluster(
     py: Python,
     settings: &Bound<PyDict>,
     features: Vec<String>,
+    has_centres: bool,
     ask: Py<PyAny>,
     earlier: Option<&Model>,
 ) -> PyResult<Model> {
     let (settings, messenger) = (settings_after(settings, earlier)?, Messenger::new(ask));
-    let fitted = watched(py, |monitor| internal::fit_on_cluster(&settings, messenger.clone(), &features, monitor));
+    let fitted = watched(py, |monitor| internal::fit_on_cluster(&settings, messenger.clone(), &features, has_centres, monitor));
     messenger.first_error(fitted).map(Model)
 }
 
@@ -71,9 +72,25 @@ pub fn evaluate_on_cluster<'py>(
     Ok((found.cost, found.accuracy, found.values.into_pyarray(py)))
 }
 
-/// A partition's reply to a message.
-#[pyfunction]
-pub fn answer<'py>(py: Python<'py>, message: &[u8], x: Matrix, data: &Data) -> PyResult<Bound<'py, PyBytes>> {
-    let rows = (!data.is_empty()).then(|| data.with(&x)).transpose()?;
-    quick(py, || internal::answer(rows.as_ref(), message)).map(|reply| PyBytes::new(py, &reply))
+/// The engine of one partition, which keeps its rows prepared between messages.
+#[pyclass(frozen)]
+pub struct Worker {
+    engine: Mutex<internal::Worker>,
+    data: Py<Data>,
+}
+
+#[pymethods]
+impl Worker {
+    #[new]
+    fn new(data: Py<Data>) -> Self {
+        Self { engine: Mutex::default(), data }
+    }
+
+    /// The reply to a message. `x` must be the same rows each time.
+    fn answer<'py>(&self, py: Python<'py>, message: &[u8], x: Matrix) -> PyResult<Bound<'py, PyBytes>> {
+        let (data, rows) = (self.data.get(), x.rows());
+        let dataset = || (!data.is_empty()).then(|| data.with_rows(rows)).transpose();
+        let reply = quick(py, || self.engine.lock().unwrap_or_else(PoisonError::into_inner).answer(&dataset, message));
+        reply.map(|reply| PyBytes::new(py, &reply))
+    }
 }

@@ -67,11 +67,16 @@ impl Data {
     }
 
     pub fn with<'a>(&self, x: &'a Matrix) -> PyResult<Dataset<'a>> {
-        let data = Dataset::new(x.rows(), self.labels()).and_then(|data| data.feature_names(&self.features));
+        self.with_rows(x.rows()).map_err(exception)
+    }
+
+    pub fn with_rows<'a>(&self, rows: Rows<'a>) -> lvqkit::Result<Dataset<'a>> {
+        let data = Dataset::new(rows, self.labels()).and_then(|data| data.feature_names(&self.features));
         let data = data.map(|data| data.columns(self.columns.clone()));
         let data = self.weights.iter().fold(data, |data, weights| data?.row_weights(weights.clone()));
-        let data = self.centres.iter().fold(data, |data, centres| data?.centres(centres));
-        self.groups.iter().fold(data, |data, groups| data?.groups(groups)).map_err(exception)
+        let numbers = |centres: &Vec<isize>| centres.iter().map(|&centre| centre as u32).collect();
+        let data = self.centres.iter().fold(data, |data, centres| data?.numbered_centres(numbers(centres)));
+        self.groups.iter().fold(data, |data, groups| data?.groups(groups))
     }
 
     /// A copy, for a report.

@@ -3,6 +3,7 @@
 mod calls;
 mod cluster;
 mod data;
+mod device;
 mod frames;
 mod memory;
 mod model;
@@ -20,6 +21,7 @@ fn main(py: Python, arguments: Vec<std::ffi::OsString>) -> u8 {
 #[pymodule]
 fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_class::<cluster::Worker>()?;
     module.add_class::<data::Data>()?;
     module.add_class::<model::Model>()?;
     module.add_function(wrap_pyfunction!(main, module)?)?;
@@ -33,7 +35,6 @@ fn _core(module: &Bound<PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(training::rival_title, module)?)?;
     module.add_function(wrap_pyfunction!(training::fit, module)?)?;
     module.add_function(wrap_pyfunction!(training::fit_batch, module)?)?;
-    module.add_function(wrap_pyfunction!(cluster::answer, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::evaluate_on_cluster, module)?)?;
     module.add_function(wrap_pyfunction!(cluster::fit_on_cluster, module)?)?;
     module.add_function(wrap_pyfunction!(training::validate, module)?)

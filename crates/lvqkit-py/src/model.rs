@@ -7,7 +7,7 @@ use lvqkit_export::Target;
 use lvqkit_io::frame;
 use lvqkit_report::spectrum::Spectrum;
 use lvqkit_report::{Subject, results};
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray2, PyReadonlyArrayDyn};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArrayDyn};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
@@ -185,6 +185,44 @@ impl Model {
     ) -> PyResult<(Vector<'py>, Vector<'py>, Grid<'py>)> {
         let (rows, ensemble) = (x.rows(), disturbance(ensemble)?);
         let found = quick(py, || self.0.stability(rows, ensemble))?;
+        Ok((found.stability.into_pyarray(py), found.agreement.into_pyarray(py), found.votes.into_pyarray(py)))
+    }
+
+    /// The graphs and the preparation as JSON, for `lvqkit.torch`. The next six methods serve that too.
+    fn description(&self, py: Python) -> PyResult<String> {
+        quick(py, || self.0.description()).map(|description| description.to_string())
+    }
+
+    fn parameters<'py>(&self, py: Python<'py>) -> Vector<'py> {
+        PyArray1::from_slice(py, self.0.flat_parameters())
+    }
+
+    fn admitted<'py>(&self, py: Python<'py>, parameters: PyReadonlyArray1<f64>) -> PyResult<Vector<'py>> {
+        Ok(self.0.admitted(parameters.as_array().to_vec()).map_err(exception)?.into_pyarray(py))
+    }
+
+    fn retrained(&self, parameters: PyReadonlyArray1<f64>) -> PyResult<Self> {
+        self.0.retrained(parameters.as_array().to_vec()).map(Self).map_err(exception)
+    }
+
+    fn with_temperature_from(&self, py: Python, x: Matrix, data: &Data) -> PyResult<Self> {
+        let data = data.with(&x)?;
+        watched(py, |monitor| self.0.with_temperature_from(&data, monitor)).map(Self)
+    }
+
+    fn draw<'py>(&self, py: Python<'py>, ensemble: Ensemble, number: usize) -> PyResult<(Vector<'py>, Vector<'py>)> {
+        let (parameters, factors) = self.0.draw(&disturbance(ensemble)?, number).map_err(exception)?;
+        Ok((parameters.into_pyarray(py), factors.into_pyarray(py)))
+    }
+
+    fn stability_of_votes<'py>(
+        &self,
+        py: Python<'py>,
+        x: Matrix,
+        votes: PyReadonlyArray2<f64>,
+    ) -> PyResult<(Vector<'py>, Vector<'py>, Grid<'py>)> {
+        let (rows, votes) = (x.rows(), votes.as_array().iter().copied().collect());
+        let found = quick(py, || self.0.stability_of_votes(rows, votes))?;
         Ok((found.stability.into_pyarray(py), found.agreement.into_pyarray(py), found.votes.into_pyarray(py)))
     }
 

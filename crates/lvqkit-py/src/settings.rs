@@ -1,6 +1,7 @@
 //! Dictionaries of the settings that were given, as the library's builders.
 
 use std::str::FromStr;
+use std::sync::Arc;
 
 use lvqkit::internal::{NamedArray, warm_started};
 use lvqkit::{BatchSize, Calibrate, Disturbance, Lvq};
@@ -10,6 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::calls::exception;
+use crate::device::InPython;
 use crate::model::Model;
 
 pub fn choice<T: FromStr<Err = lvqkit::Error>>(value: &Bound<PyAny>) -> PyResult<T> {
@@ -68,6 +70,7 @@ pub fn fit_settings(entries: &Bound<PyDict>) -> PyResult<Lvq> {
         set! { lvq, name, value;
             rank steepness learning_rate momentum window epsilon validation patience dropconnect dropout tune select;
             model preset temperature_from metric_per projection_activation response_activation gradient optimizer schedule scale impute precision;
+            "device" => lvq.device(Arc::new(InPython(value.clone().unbind()))),
             "max_iter" => lvq.epochs(value.extract()?),
             "random_state" => lvq.seed(value.extract()?),
             "n_jobs" => lvq.threads(value.extract()?),

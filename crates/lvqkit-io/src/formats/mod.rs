@@ -173,7 +173,7 @@ fn open_file(source: &Source, options: &ReadOptions, model: Option<&Model>) -> R
         Some(binary @ (Format::Workbook | Format::Parquet | Format::Numpy)) => binary,
         format => return open_text(source, stream, format, options, model),
     };
-    let (source, is_zip) = (source.unpacked(stream)?, head.starts_with(b"PK"));
+    let (source, is_zip) = (source.unpacked(stream, options.memory)?, head.starts_with(b"PK"));
     let is_npz = is_zip && archive(&source)?.file_names().any(|name| name.is_ok_and(|name| name.ends_with(".npy")));
     Ok(match options.format.unwrap_or(if is_npz { Format::Numpy } else { format }) {
         Format::Numpy => (Format::Numpy, npz::open(source, is_zip, options)?),

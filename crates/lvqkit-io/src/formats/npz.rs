@@ -99,7 +99,7 @@ fn unpack(source: &Source, options: &ReadOptions) -> Result<(Option<Sparse>, Vec
         let unknown = |_| bad_data(format!("there is no array {key:?}")).with_help(&help);
         let entry = archive.by_name(&format!("{key}.npy")).map_err(unknown)?;
         let size = entry.size();
-        Ok((key.clone(), Array::open(Source::holding(entry.take(size))?, key, options.transpose)?))
+        Ok((key.clone(), Array::open(Source::keeping(entry.take(size), options.memory)?, key, options.transpose)?))
     };
     let mut arrays = chosen.iter().map(read).collect::<Result<Vec<_>>>()?;
     let parts: Vec<_> = arrays.extract_if(.., |(key, _)| is_sparse && SPARSE_PARTS.contains(&key.as_str())).collect();

@@ -92,7 +92,7 @@ impl std::ops::Add for Score {
 ///
 /// A mean of m rows has been drawn towards each of them, and would lie m / (m − 1) times as far away without it.
 /// Counting that longer distance makes a training row look as a new row would.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct Home {
     pub prototype: u32,
     /// The factor on the squared distance.

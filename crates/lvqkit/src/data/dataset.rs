@@ -121,6 +121,14 @@ impl<'a> Dataset<'a> {
         Ok(self)
     }
 
+    /// The same for a part of a table, whose centres keep the numbers that they have in the whole.
+    #[doc(hidden)]
+    pub fn numbered_centres(mut self, centres: Vec<u32>) -> Result<Self> {
+        check_length("centres", centres.len(), self.rows.count(), "rows")?;
+        self.centres = Some(centres);
+        Ok(self)
+    }
+
     /// Records how the table was read, for the model to keep.
     pub fn columns(mut self, columns: Columns) -> Self {
         self.columns = columns;

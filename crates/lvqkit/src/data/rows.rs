@@ -117,16 +117,24 @@ impl<'a> Rows<'a> {
     }
 
     /// A hash of each of these rows, the same for equal rows in every release.
-    pub(crate) fn hashes(&self, rows: impl Iterator<Item = usize>) -> impl Iterator<Item = u64> {
-        let mut values = vec![0.0; self.width()];
-        rows.map(move |row| {
-            self.read(row, &mut values);
-            let bits = values.iter().map(|value| if value.is_nan() { u64::MAX } else { (value + 0.0).to_bits() });
-            let mix = |state: u64| {
-                let wide = u128::from(state) * 0x9e37_79b9_7f4a_7c15;
-                (wide >> 64) as u64 ^ wide as u64
-            };
-            mix(bits.fold(0x243f_6a88_85a3_08d3, |state, bits| mix(state ^ bits)))
-        })
+    pub(crate) fn hashes(&self, mut rows: impl Iterator<Item = usize>) -> impl Iterator<Item = u64> {
+        // Each multiplication waits for the one before it, so several rows are hashed side by side.
+        const TOGETHER: usize = 4;
+        let mix = |state: u64| {
+            let wide = u128::from(state) * 0x9e37_79b9_7f4a_7c15;
+            (wide >> 64) as u64 ^ wide as u64
+        };
+        let bits = |value: f64| if value.is_nan() { u64::MAX } else { (value + 0.0).to_bits() };
+        let mut values = [(); TOGETHER].map(|()| vec![0.0; self.width()]);
+        let next_few = move || {
+            let count = values.iter_mut().zip(rows.by_ref()).map(|(out, row)| self.read(row, out)).count();
+            let ([a, b, c, d], mut states) = (&values, [0x243f_6a88_85a3_08d3; TOGETHER]);
+            for (((&a, &b), &c), &d) in a.iter().zip(b).zip(c).zip(d) {
+                let [first, second, third, fourth] = states;
+                states = [mix(first ^ bits(a)), mix(second ^ bits(b)), mix(third ^ bits(c)), mix(fourth ^ bits(d))];
+            }
+            (count > 0).then(|| states.into_iter().take(count).map(mix))
+        };
+        std::iter::from_fn(next_few).flatten()
     }
 }

@@ -1,14 +1,11 @@
-//! Bringing some rows of a cluster to the client, which fits its inner folds on them.
-
-use std::sync::Arc;
+//! Bringing some rows of a cluster to the client, which fits its inner folds on them and compares their centres.
 
 use serde::{Deserialize, Serialize};
 
 use super::question::{Merge, Question};
-use super::remote::{Cluster, Remote};
+use super::remote::Remote;
 use super::shard::Shard;
 use crate::data::Dataset;
-use crate::model::Model;
 use crate::prepare::ColumnSample;
 use crate::support::error::{Error, Result};
 
@@ -24,6 +21,8 @@ pub(crate) struct FetchedRows {
     values: Vec<f64>,
     labels: Vec<String>,
     weights: Vec<f64>,
+    /// It is empty if they have none.
+    centres: Vec<u32>,
 }
 
 impl Question<Shard<'_, '_>> for FetchRows {
@@ -38,6 +37,7 @@ impl Question<Shard<'_, '_>> for FetchRows {
             fetched.values.extend(&cells);
             fetched.labels.push(data.classes[data.labels[row] as usize].clone());
             fetched.weights.push(data.weight(row));
+            fetched.centres.extend(data.centres.as_ref().map(|centres| centres[row]));
         }
         Ok(fetched)
     }
@@ -48,19 +48,20 @@ impl Merge for FetchedRows {
         self.values.extend(later.values);
         self.labels.extend(later.labels);
         self.weights.extend(later.weights);
+        self.centres.extend(later.centres);
     }
 }
 
 impl FetchedRows {
-    /// One in `row_step` of the rows that this model was fitted to.
-    pub fn of(model: &Model, cluster: Arc<dyn Cluster>, row_step: usize) -> Result<Self> {
-        Remote { cluster, transform: model.preparation.transform.plan.clone(), recipe: None }
-            .ask(&FetchRows { row_step })
+    /// One in `row_step` of each class's usable rows.
+    pub(super) fn of(remote: &Remote, row_step: usize) -> Result<Self> {
+        remote.ask(&FetchRows { row_step })
     }
 
     pub fn dataset(&self, features: &[String]) -> Result<Dataset<'_>> {
         let rows = ndarray::ArrayView2::from_shape((self.labels.len(), features.len()), &self.values);
         let rows = rows.map_err(|_| Error::data("the partitions do not all have the same features"))?;
-        Dataset::new(rows, &self.labels)?.feature_names(features)?.row_weights(self.weights.clone())
+        let data = Dataset::new(rows, &self.labels)?.feature_names(features)?.row_weights(self.weights.clone())?;
+        if self.centres.is_empty() { Ok(data) } else { data.numbered_centres(self.centres.clone()) }
     }
 }

@@ -52,14 +52,14 @@ impl Descended<'_> {
             return Ok(self.run.history.cost[self.run.kept.epoch]);
         }
         let network = &self.start.network;
-        let mut cost = self.prepared.training_cost(network, GradientMethod::quickest(network), self.summary.rows)?;
+        let mut cost = self.prepared.training_cost(network, GradientMethod::quickest(network), self.summary.rows, None)?;
         Ok(cost.evaluate(self.kept_parameters(), Request::default(), None)?.cost)
     }
 
     /// The temperature and the softening, as far as the rows of this fit can tell them.
     fn temperatures(&self) -> Result<[f64; 2]> {
         let (network, parameters) = (&self.start.network, self.kept_parameters());
-        if let Some(model) = self.untrained_model().filter(|model| model.network == *network) {
+        if let Some(model) = self.untrained_model().filter(|model| model.network == *network && !self.plan.refits_temperature) {
             return Ok([model.temperature, model.softening]);
         }
         // Priors make the scores probabilities as they are.

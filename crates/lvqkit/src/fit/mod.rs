@@ -4,8 +4,10 @@ mod cluster;
 mod constraints;
 mod coordinates;
 mod descent;
+mod device;
 mod feature_selection;
 mod fetch;
+mod retrained;
 mod finish;
 mod init;
 mod pipeline;
@@ -20,11 +22,13 @@ mod shards;
 mod stream;
 mod summary;
 mod temperature;
+mod worker;
 
 use std::sync::atomic::AtomicBool;
 
-pub use cluster::answer;
-pub(crate) use cluster::{cost_on_cluster, fit_untuned_on_cluster};
+pub(crate) use cluster::{ClusterTable, cost_on_cluster};
+pub use device::{Device, DeviceCells, DeviceRows, DeviceScore, DeviceStep};
+pub use worker::Worker;
 pub(crate) use descent::{flattening_of, minimise};
 pub(crate) use fetch::FetchedRows;
 pub(crate) use plan::OpenChoices;

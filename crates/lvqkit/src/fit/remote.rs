@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::question::{Merge, Question};
 use super::shard::{RowRecipe, no_usable_row};
-use crate::prepare::TransformPlan;
+use crate::prepare::{Flattening, TransformPlan};
 use crate::support::error::{Details, Error, Result};
 
 /// Shards that lie in other processes.
 pub trait Cluster: Send + Sync {
-    /// Passes the message to [`answer`](super::answer) for each shard, and returns the replies in the order of the shards.
+    /// Passes the message to each shard's [`Worker`](super::Worker), and returns the replies in the order of the shards.
     fn ask(&self, message: &[u8]) -> Result<Vec<Vec<u8>>>;
 }
 
@@ -19,11 +19,17 @@ pub trait Cluster: Send + Sync {
 #[derive(Serialize, Deserialize)]
 pub(super) struct Header {
     pub question: String,
+    pub rows: RowStage,
+}
+
+/// The rows that a question is about. Each message brings this, so a worker that is lost can simply be replaced.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct RowStage {
     /// It decides which rows are of any use.
     pub transform: TransformPlan,
-    /// A worker keeps nothing between messages, so that one which is lost can simply be replaced.
-    /// Each question about prepared rows therefore brings the recipe with it.
+    /// There is none for a question about the rows as the table has them.
     pub recipe: Option<Box<RowRecipe>>,
+    pub flattening: Option<Flattening>,
 }
 
 /// A shard's answer, or its error. A shard without a usable row has no answer.
@@ -37,14 +43,23 @@ pub(super) fn garbled(cause: postcard::Error) -> Error {
 #[derive(Clone)]
 pub(super) struct Remote {
     pub cluster: Arc<dyn Cluster>,
-    pub transform: TransformPlan,
-    pub recipe: Option<Box<RowRecipe>>,
+    pub rows: RowStage,
+    /// Whether each row has a centre to adjust for.
+    pub has_centres: bool,
 }
 
 impl Remote {
+    /// For the rows as the table has them.
+    pub fn new(cluster: Arc<dyn Cluster>, transform: TransformPlan) -> Self {
+        Self { cluster, rows: RowStage { transform, recipe: None, flattening: None }, has_centres: false }
+    }
+
+    pub fn prepared(&self, recipe: &RowRecipe) -> Self {
+        Self { rows: RowStage { recipe: Some(Box::new(recipe.clone())), ..self.rows.clone() }, ..self.clone() }
+    }
+
     pub fn ask<S, Q: Question<S>>(&self, question: &Q) -> Result<Q::Answer> {
-        let header =
-            Header { question: Q::NAME.to_owned(), transform: self.transform.clone(), recipe: self.recipe.clone() };
+        let header = Header { question: Q::NAME.to_owned(), rows: self.rows.clone() };
         let message = postcard::to_allocvec(&(header, question)).map_err(garbled)?;
         let mut merged: Option<Q::Answer> = None;
         for (position, reply) in self.cluster.ask(&message)?.iter().enumerate() {

@@ -2,19 +2,28 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::init::HomeRule;
 use super::question::{Merge, Question};
 use super::remote::Remote;
 use super::shard::PreparedShard;
 use super::shards::{PreparedShards, Shards, needs_rows_in_memory};
-use crate::cost::{CostFunction, GradientMethod, Request, Score, check_stop, cost_function};
+use crate::cost::{CostFunction, GradientMethod, Home, Request, Score, check_stop, cost_function};
 use crate::network::Network;
+use crate::prepare::with_samples;
 use crate::support::error::Result;
+
+/// What stays the same from step to step.
+#[derive(Serialize, Deserialize)]
+pub(super) struct CostSetup {
+    network: Network,
+    method: GradientMethod,
+    homes: Option<HomeRule>,
+}
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct EvaluateCost {
-    network: Network,
+    pub setup: CostSetup,
     parameters: Vec<f64>,
-    method: GradientMethod,
     wants_gradient: bool,
 }
 
@@ -32,10 +41,31 @@ impl Question<PreparedShard<'_>> for EvaluateCost {
     type Answer = MeanCost;
 
     fn answer(&self, shard: &PreparedShard) -> Result<MeanCost> {
-        let mut cost = cost_function(&self.network, &shard.training, self.method.into(), &shard.threads)?;
-        let mut gradient = self.wants_gradient.then(|| vec![0.0; self.parameters.len()]);
-        let score = cost.evaluate(&self.parameters, Request::default(), gradient.as_deref_mut())?;
-        Ok(MeanCost { weight: shard.training.total_weight(), score, gradient: gradient.unwrap_or_default() })
+        ShardCost::new(&self.setup, shard)?.evaluate(self)
+    }
+}
+
+/// The cost function of one shard of a cluster.
+pub(super) struct ShardCost<'rows> {
+    function: Box<dyn CostFunction + 'rows>,
+    homes: Option<Vec<Home>>,
+    weight: f64,
+}
+
+impl<'rows> ShardCost<'rows> {
+    pub fn new(setup: &CostSetup, shard: &PreparedShard<'rows>) -> Result<Self> {
+        Ok(Self {
+            function: cost_function(&setup.network, &shard.training, setup.method.into(), &shard.threads)?,
+            homes: setup.homes.as_ref().map(|rule| with_samples!(&shard.training, samples => rule.homes_of(samples))),
+            weight: shard.training.total_weight(),
+        })
+    }
+
+    pub fn evaluate(&mut self, question: &EvaluateCost) -> Result<MeanCost> {
+        let mut gradient = question.wants_gradient.then(|| vec![0.0; question.parameters.len()]);
+        let request = Request { homes: self.homes.as_deref(), ..Request::default() };
+        let score = self.function.evaluate(&question.parameters, request, gradient.as_deref_mut())?;
+        Ok(MeanCost { weight: self.weight, score, gradient: gradient.unwrap_or_default() })
     }
 }
 
@@ -78,18 +108,19 @@ impl CostFunction for RemoteCost {
 
 impl<'rows> PreparedShards<'rows> {
     /// The cost on the training rows, of which there are this many. For rows in memory it keeps its
-    /// buffers between evaluations, and can take a batch of them.
+    /// buffers between evaluations, and can take a batch of them. Those of a cluster find their homes by the rule.
     pub fn training_cost(
         &self,
         network: &Network,
         method: GradientMethod,
         rows: usize,
+        homes: Option<&HomeRule>,
     ) -> Result<Box<dyn CostFunction + 'rows>> {
         match self {
             Shards::InMemory(shard) => cost_function(network, &shard.training, method.into(), &shard.threads),
             Shards::Remote(remote) => {
-                let question =
-                    EvaluateCost { network: network.clone(), parameters: Vec::new(), method, wants_gradient: false };
+                let setup = CostSetup { network: network.clone(), method, homes: homes.cloned() };
+                let question = EvaluateCost { setup, parameters: Vec::new(), wants_gradient: false };
                 Ok(Box::new(RemoteCost { remote: remote.clone(), question, rows }))
             }
         }

@@ -7,13 +7,14 @@
 use super::question::Question;
 use super::remote::Remote;
 use super::shard::{PreparedShard, RowRecipe, Shard};
+use crate::prepare::Flattening;
 use crate::support::error::{Error, Result};
 
 /// The error for whatever needs single rows, or small batches of them, when they are on a cluster.
 pub(super) fn needs_rows_in_memory() -> Error {
     Error::setting(
         "training on partitions takes full batches: \
-         no rmlvq or Kohonen rule, `batch_size`, `validation`, `gradient`, `select`, `tune` or `constrain` w=rows",
+         no Kohonen rule, `batch_size`, `validation`, `gradient`, `select`, `tune`, `device` or `constrain` w=rows",
     )
 }
 
@@ -54,7 +55,20 @@ impl<'rows> RawShards<'_, 'rows> {
     pub fn prepare(&self, recipe: &RowRecipe) -> Result<PreparedShards<'rows>> {
         Ok(match self {
             Self::InMemory(shard) => Shards::InMemory(shard.prepare(recipe)?),
-            Self::Remote(remote) => Shards::Remote(Remote { recipe: Some(Box::new(recipe.clone())), ..remote.clone() }),
+            Self::Remote(remote) => Shards::Remote(remote.prepared(recipe)),
+        })
+    }
+}
+
+impl PreparedShards<'_> {
+    pub fn flattened(&self, flattening: &Flattening) -> Result<PreparedShards<'static>> {
+        Ok(match self {
+            Self::InMemory(shard) => Shards::InMemory(shard.mapped(|rows| rows.flattened(flattening))?),
+            Self::Remote(remote) => {
+                let mut remote = remote.clone();
+                remote.rows.flattening = Some(flattening.clone());
+                Shards::Remote(remote)
+            }
         })
     }
 }

@@ -213,6 +213,11 @@ pub(crate) trait Loss {
         None
     }
 
+    /// The logarithms of those scores, from the vector of a row's responses.
+    fn score_node(&self, _: &mut Graph, _: &Operands, _responses: Node) -> Option<Node> {
+        None
+    }
+
     /// Whether its fits leave each row out of the prototype that is the row's home, which the graph must then allow for.
     fn takes_homes(&self) -> bool {
         false

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::definition::{Contenders, Loss, LossBlock, LossOperands, LossOptions, Mixture, Pooling, Tails, Winners};
-use crate::parameters::{Block, Owner, Parameters, Parametrisation, Sizes};
+use crate::parameters::{Block, Operands, Owner, Parameters, Parametrisation, Sizes};
 use crate::support::error::Result;
 use crate::support::float::{Float, dot, grown_to, wide_sum};
 use crate::support::keys::{KeyReader, KeyWriter, ensure};
@@ -32,9 +32,9 @@ fn own_values<'a, T: Copy>(parameters: Parameters<'a, T>) -> (&'a [T], T) {
 
 impl Student {
     /// β (ν + 1) ln(1 + d / ν), which is what a distance takes from a score.
-    fn fall_node(&self, graph: &mut Graph, operands: &LossOperands, distance: Node) -> Node {
+    fn fall_node(&self, graph: &mut Graph, parameters: &Operands, distance: Node) -> Node {
         let [one, tail, growth] = [1.0, self.tail, self.tail + 1.0].map(|value| graph.constant(value));
-        let decay = graph.mul(growth, operands.parameters.block(Owner::Loss, SHARPNESS));
+        let decay = graph.mul(growth, parameters.block(Owner::Loss, SHARPNESS));
         let ratio = graph.binary(Binary::Div, distance, tail);
         let base = graph.add(one, ratio);
         let logarithm = graph.unary(Unary::Log, base);
@@ -44,13 +44,13 @@ impl Student {
     /// ln Σ eˢ, over all the prototypes or over the right ones only. The scores are measured from the fall at the
     /// `nearest` of those, which keeps the sum in range.
     fn log_sum_node(&self, graph: &mut Graph, operands: &LossOperands, nearest: Node, right_only: bool) -> Node {
-        let (shift, count) = (self.fall_node(graph, operands, nearest), operands.responses.len());
+        let (shift, count) = (self.fall_node(graph, &operands.parameters, nearest), operands.responses.len());
         let mut total = None;
         for (k, (&distance, &is_right)) in operands.responses.iter().zip(&operands.is_right).enumerate() {
             let masked = |graph: &mut Graph, node| if right_only { graph.mul(is_right, node) } else { node };
             let unit = graph.unit_vector(k, count);
             let bias = graph.dot(unit, operands.parameters.block(Owner::Loss, BIASES));
-            let fall = self.fall_node(graph, operands, distance);
+            let fall = self.fall_node(graph, &operands.parameters, distance);
             let lead = graph.sub(shift, fall);
             let exponent = graph.add(bias, lead);
             // The exponent is masked too, since that of a nearer prototype of another class could overflow.
@@ -105,6 +105,11 @@ impl Loss for Student {
     fn tails(&self, parameters: Parameters<f64>) -> Option<Tails> {
         let (biases, sharpness) = own_values(parameters);
         Some(Tails { biases: biases.to_vec(), decay: sharpness * (self.tail + 1.0), tail: self.tail })
+    }
+
+    fn score_node(&self, graph: &mut Graph, parameters: &Operands, responses: Node) -> Option<Node> {
+        let falls = self.fall_node(graph, parameters, responses);
+        Some(graph.sub(parameters.block(Owner::Loss, BIASES), falls))
     }
 
     fn takes_homes(&self) -> bool {

@@ -1,13 +1,10 @@
 //! A model's whole prediction as a program, for the exporters.
 
-use lvqkit_diff::graph::{Graph, Shape, Stage};
-
 use super::calibration::{Border, Calibration, TrustScore};
 use super::decision::{DecisionRule, TIE};
 use super::fitted::Model;
 use crate::loss::{Pooling, Tails};
-use crate::metric::graph::{Slots, input, with_gaps};
-use crate::parameters::Operands;
+use crate::metric::graph::input;
 use crate::program::{Builder, Id, Program, Value, from_graph};
 use crate::support::error::Result;
 
@@ -41,17 +38,10 @@ fn slack(threshold: f64) -> f64 {
 }
 
 fn distances<'p>(model: &Model, prepared: Value<'p>) -> Result<Value<'p>> {
-    let (network, mut graph) = (&model.network, Graph::default());
+    let network = &model.network;
     let (layout, sizes, centre) = (&network.layout, network.sizes(), network.centre(&model.parameters));
     let parameters = network.centred(&model.parameters, &centre);
-    let x = graph.input(input::ROWS, Shape::Vector(sizes.features), Stage::Rows);
-    let mut operands = Operands::of_all_prototypes(&mut graph, layout, x);
-    if network.has_layer() {
-        operands.x = network.metric.projection_node(&mut graph, &operands).unwrap_or(x);
-    } else if model.preparation.fill.is_none() {
-        operands = with_gaps(&mut graph, &*network.metric, &operands, Slots::SINGLE.prototype);
-    }
-    let distance = network.metric.distance_node(&mut graph, &operands, Slots::SINGLE)?;
+    let (graph, distance) = network.distance_graph(model.preparation.fill.is_none())?;
 
     let row = if centre.iter().all(|&entry| entry == 0.0) { prepared } else { prepared - &centre };
     let each: Vec<usize> = (0..sizes.prototypes()).collect();

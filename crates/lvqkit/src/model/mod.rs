@@ -2,6 +2,7 @@
 
 pub mod calibration;
 mod decision;
+mod description;
 mod embed;
 mod export;
 mod file;

@@ -50,7 +50,21 @@ impl Network {
         Ok(CostGraph { program: Program::new(graph, output, projection.as_slice(), &[]), projection })
     }
 
-    /// The same without the metric.
+    /// The distance from rows in the model's units to the prototype that [`Slots::SINGLE`] picks.
+    pub fn distance_graph(&self, has_gaps: bool) -> Result<(Graph, Node)> {
+        let mut graph = Graph::default();
+        let x = graph.input(input::ROWS, Shape::Vector(self.sizes().features), Stage::Rows);
+        let mut operands = Operands::of_all_prototypes(&mut graph, &self.layout, x);
+        if self.has_layer() {
+            operands.x = self.metric.projection_node(&mut graph, &operands).unwrap_or(x);
+        } else if has_gaps {
+            operands = with_gaps(&mut graph, &*self.metric, &operands, Slots::SINGLE.prototype);
+        }
+        let distance = self.metric.distance_node(&mut graph, &operands, Slots::SINGLE)?;
+        Ok((graph, distance))
+    }
+
+    /// The cost without the metric.
     pub fn loss_graph(&self) -> Result<LossGraph> {
         let mut graph = Graph::default();
         let distances: Vec<Node> = (0..self.slots()).map(|slot| graph.varying_input(input::distance(slot))).collect();

@@ -2,6 +2,7 @@
 
 mod check;
 mod definition;
+mod description;
 mod disturbance;
 mod graph;
 mod kind;

@@ -8,7 +8,7 @@ use crate::parameters::{Operands, PROTOTYPE_SYMBOL};
 use crate::support::error::{Error, ErrorKind, Result};
 
 /// The formula is written for one prototype, as a distance is. Where that makes a difference, the mean over them is taken.
-pub(crate) struct Penalty(Program);
+pub(crate) struct Penalty(pub(super) Program);
 
 impl Penalty {
     /// That of the network, if it has one.

@@ -3,6 +3,8 @@
 //! In spectra, the baselines can be thousands of times larger than the band that tells the classes apart. A descent
 //! then spends all its steps on the baselines, unless it measures its steps through such a map.
 
+use serde::{Deserialize, Serialize};
+
 use crate::support::error::Result;
 use crate::support::float::{add_scaled, product, transposed};
 use crate::support::linalg::{PrincipalAxes, principal_axes};
@@ -11,7 +13,7 @@ use crate::support::linalg::{PrincipalAxes, principal_axes};
 pub(crate) const ROWS_FOR_AXES: usize = 600;
 
 /// A symmetric map with its own factor along each of some orthonormal axes, and one for all other directions.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Flattening {
     width: usize,
     axes: Vec<f64>,

@@ -134,24 +134,39 @@ impl<T: Float> Samples<'_, T> {
 
     /// The covariance about this mean. If some rows are chosen, it is their share of the covariance.
     pub fn covariance(&self, mean: &[f64], chosen: Option<&[usize]>, threads: &Threads) -> Vec<f64> {
-        const ROWS_AT_ONCE: usize = 96;
+        const ROWS_AT_ONCE: usize = 192;
+        // The matrix is symmetric, so it is cut into bands of this many columns, and each is computed from its diagonal down.
+        const BAND: usize = 96;
         let (n, count) = (mean.len(), chosen.map_or(self.len(), <[usize]>::len));
+        let bands = || (0..n).step_by(BAND).map(|first| (first, BAND.min(n - first)));
         let parts = (count / 1024).min((1 << 20) / (n * n)).clamp(2, 8);
-        let mut sums = vec![0.0; parts * n * n];
-        threads.for_each(sums.chunks_mut(n * n).enumerate(), |(part, sum)| {
-            let end = (part + 1) * count / parts;
+        let sums_of_part = |part: usize| {
+            let mut sums: Vec<Vec<f64>> = bands().map(|(first, width)| vec![0.0; (n - first) * width]).collect();
+            let (end, mut band) = ((part + 1) * count / parts, Vec::new());
             for start in (part * count / parts..end).step_by(ROWS_AT_ONCE) {
                 let places = start..end.min(start + ROWS_AT_ONCE);
                 let rows: Vec<usize> = places.map(|at| chosen.map_or(at, |chosen| chosen[at])).collect();
                 let deviations = self.deviations(mean, &rows);
-                matmul(Isa::best(), sum, Write::Add, Strided::rows(&deviations, n).transposed(), &deviations);
+                for ((first, width), sum) in bands().zip(&mut sums) {
+                    band.clear();
+                    deviations.chunks(n).for_each(|row| band.extend_from_slice(&row[first..][..width]));
+                    let later_features = Strided::rows(&deviations, n).starting_at_column(first).transposed();
+                    matmul(Isa::best(), sum, Write::Add, later_features, &band);
+                }
             }
-        });
-        let (total, others) = sums.split_at_mut(n * n);
-        others.chunks(n * n).for_each(|sum| add_scaled(total, 1.0, sum));
-        sums.truncate(n * n);
-        sums.shrink_to_fit();
-        sums
+            sums
+        };
+        let (of_parts, mut covariance) = (threads.map(parts, sums_of_part), vec![0.0; n * n]);
+        for (band, (first, width)) in bands().enumerate() {
+            for (i, row) in covariance.chunks_mut(n).enumerate().skip(first) {
+                let own = &mut row[first..][..width];
+                of_parts.iter().for_each(|sums| add_scaled(own, 1.0, &sums[band][(i - first) * width..][..width]));
+            }
+            for j in first..first + width {
+                (first + width..n).for_each(|i| covariance[j * n + i] = covariance[i * n + j]);
+            }
+        }
+        covariance
     }
 
     /// A copy in memory of some rows, which must be in rising order. Their weights stay as they are.

@@ -58,7 +58,7 @@ impl<T: Float> Draw<T> {
         Ok(Self { search: Search::new(network)?, parameters: Vec::new(), factors: Vec::new(), changes: Vec::new() })
     }
 
-    /// Becomes the draw of this number, starting from the undisturbed parameters.
+    /// Becomes the draw of this number, starting from the undisturbed parameters. Its search has yet to be set to it.
     fn redraw(&mut self, undisturbed: &[f64], disturbance: &Disturbance, number: usize) {
         let Self { search, parameters, factors, changes } = self;
         let (layout, properties) = (&search.network.layout, search.network.metric.properties());
@@ -85,7 +85,6 @@ impl<T: Float> Draw<T> {
                 parameters[layout.prototype_range()].chunks_mut(n).for_each(|prototype| prototype[at] *= factor);
             }
         });
-        search.set(parameters, true, &Threads::new(1));
     }
 
     /// Turns a tile's undisturbed projection into this draw's, at the cost of the changed entries alone.
@@ -240,7 +239,8 @@ fn count_votes<T: Float>(model: &Model, rows: Rows, disturbance: &Disturbance) -
         for first in (0..disturbance.draws).step_by(draws_at_once) {
             let draws = &mut draws[..draws_at_once.min(disturbance.draws - first)];
             threads.for_each(draws.iter_mut().enumerate(), |(at, draw)| {
-                draw.redraw(&undisturbed, disturbance, first + at)
+                draw.redraw(&undisturbed, disturbance, first + at);
+                draw.search.set(&draw.parameters, true, &Threads::new(1));
             });
             let tasks = blocks.iter_mut().zip(votes.chunks_mut(BLOCK_ROWS * sizes.classes));
             threads.for_each_with(&mut scratch, tasks, |scratch, (block, votes)| {
@@ -261,9 +261,26 @@ impl Model {
     fn stability_of(&self, rows: Rows, disturbance: &Disturbance) -> Result<Stability> {
         disturbance.check()?;
         self.check_room_for_answers(rows, self.classes.len())?;
-        let classes: Vec<Option<usize>> = self.decide(rows, None)?.iter().map(|decision| decision.class()).collect();
+        self.check_width(rows)?;
         let mut votes = with_precision!(self.precision, T => count_votes::<T>(self, rows, disturbance))?;
         votes.iter_mut().for_each(|count| *count /= disturbance.draws as f64);
+        self.stability_of_votes(rows, votes)
+    }
+
+    /// One draw of an ensemble, for a device that counts the votes: its parameters, and the factor on each prepared
+    /// feature. There are no factors unless the features themselves are disturbed, and NaN makes a gap.
+    #[doc(hidden)]
+    pub fn draw(&self, disturbance: &Disturbance, number: usize) -> Result<(Vec<f64>, Vec<f64>)> {
+        disturbance.check()?;
+        let mut draw = Draw::<f64>::new(&self.network)?;
+        draw.redraw(&self.parameters, disturbance, number);
+        Ok((draw.parameters, draw.factors))
+    }
+
+    /// The scores that follow from each row's shares of the votes.
+    #[doc(hidden)]
+    pub fn stability_of_votes(&self, rows: Rows, votes: Vec<f64>) -> Result<Stability> {
+        let classes: Vec<Option<usize>> = self.decide(rows, None)?.iter().map(|decision| decision.class()).collect();
         let scores = |(shares, class): (&[f64], &Option<usize>)| {
             let entropy: f64 = shares.iter().filter(|&&share| share > 0.0).map(|share| -share * share.ln()).sum();
             class.map_or((0.0, 0.0), |class| ((1.0 - entropy / (shares.len() as f64).ln()).max(0.0), shares[class]))

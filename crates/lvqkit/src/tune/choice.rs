@@ -21,12 +21,18 @@ pub(super) struct Choice {
     pub power: Option<f64>,
 }
 
-pub(super) fn choose(given: &Lvq, data: &Dataset, monitor: &mut Monitor) -> Result<Choice> {
+/// `folds_of` makes the inner folds from one in so many of the table's `rows`. Unless the settings ask for tuning, `data` may
+/// be a small sample of that table.
+pub(super) fn choose(
+    given: &Lvq,
+    data: &Dataset,
+    rows: usize,
+    folds_of: &dyn Fn(usize) -> Result<InnerFolds>,
+    monitor: &mut Monitor,
+) -> Result<Choice> {
     given.check()?;
-    let (untuned, open, rows, stop) =
-        (Candidate::untuned(given), given.open_choices(), data.labels.len(), monitor.stop);
-    let new_race =
-        |row_step: usize| InnerFolds::new(given, data, row_step, rows).map(|folds| Race::new(given, folds, stop));
+    let (untuned, open, stop) = (Candidate::untuned(given), given.open_choices(), monitor.stop);
+    let new_race = |row_step: usize| folds_of(row_step).map(|folds| Race::new(given, folds, stop));
     if given.wants_tuning() {
         // The final fit gives the notices, so this look for mistakes gives none.
         monitor.without_notices(|monitor| given.check_on(data, monitor))?;

@@ -14,7 +14,7 @@ use std::fmt::Display;
 use std::sync::Arc;
 
 use crate::data::{Dataset, Rows};
-use crate::fit::{BatchSize, Cluster, FetchedRows, Lvq, TemperatureFrom, fit_untuned_on_cluster};
+use crate::fit::{BatchSize, Cluster, ClusterTable, Lvq, TemperatureFrom};
 use crate::model::{Model, Tuning};
 use crate::monitor::{Monitor, Notice};
 use crate::support::error::Result;
@@ -40,22 +40,17 @@ impl Lvq {
         let data = self.spelled_as_start(data);
         let data = &self.class_weights().without_weightless(&data);
         self.check_room(data, 1)?;
-        let Choice { candidate, power } = choose(self, data, monitor)?;
-        let tuning = Some(candidate.tuning).filter(|&tuning| tuning != Tuning::default());
-        tuning.into_iter().for_each(|tuning| monitor.notice(Notice::Tuned(tuning)));
-        let mut model = candidate.settings.fit_untuned(data, monitor)?;
-        if let (Some(tuning), Some(training)) = (tuning, &mut model.training) {
-            tuning.add_to_record(training);
-        }
-        model.tuning = tuning;
-
-        let (stop, rows) = (monitor.stop, data.labels.len());
-        let find_power = |_: &Model| {
-            let folds = || InnerFolds::new(self, data, InnerFolds::row_step_for_temperature(rows), rows);
+        let rows = data.labels.len();
+        let folds_of = |row_step| InnerFolds::new(self, data, row_step, rows);
+        let choice = choose(self, data, rows, &folds_of, monitor)?;
+        let mut model = choice.fit(|settings, monitor| settings.fit_untuned(data, monitor), monitor)?;
+        let (stop, Choice { candidate, power }) = (monitor.stop, choice);
+        let find_power = || {
+            let folds = || folds_of(InnerFolds::row_step_for_temperature(rows));
             power.map_or_else(|| Race::new(self, folds()?, stop).power(&candidate), Ok)
         };
         correct_temperature(self, &mut model, Some(data), power.is_some(), find_power, monitor);
-        Ok(model)
+        data.rows.check_readable().map(|()| model)
     }
 
     /// The settings for other rows that repeat the choices behind this model, and leave the temperature uncorrected.
@@ -67,20 +62,44 @@ impl Lvq {
     }
 }
 
-/// Fits to the shards of a cluster, whose rows all have these features.
+impl Choice {
+    /// The model that `fit` makes with the chosen settings, with a record of the choice.
+    fn fit(&self, fit: impl FnOnce(&Lvq, &mut Monitor) -> Result<Model>, monitor: &mut Monitor) -> Result<Model> {
+        let tuning = Some(self.candidate.tuning).filter(|&tuning| tuning != Tuning::default());
+        tuning.into_iter().for_each(|tuning| monitor.notice(Notice::Tuned(tuning)));
+        let mut model = fit(&self.candidate.settings, monitor)?;
+        if let (Some(tuning), Some(training)) = (tuning, &mut model.training) {
+            tuning.add_to_record(training);
+        }
+        Ok(Model { tuning, ..model })
+    }
+}
+
+/// Fits to the shards of a cluster, whose rows all have these features, and perhaps centres to adjust for.
 pub fn fit_on_cluster(
     given: &Lvq,
     cluster: Arc<dyn Cluster>,
     features: &[String],
+    has_centres: bool,
     monitor: &mut Monitor,
 ) -> Result<Model> {
-    let (mut model, stop) = (fit_untuned_on_cluster(given, cluster.clone(), features, monitor)?, monitor.stop);
-    let find_power = |model: &Model| {
-        let rows = model.training().map_or(0, |training| training.rows);
-        let fetched = FetchedRows::of(model, cluster, InnerFolds::row_step_for_temperature(rows))?;
-        let folds = InnerFolds::new(given, &fetched.dataset(model.features())?, 1, rows)?;
-        Race::new(given, folds, stop).power(&Candidate::untuned(&given.clone().batch_size(BatchSize::All)))
+    // A quick look at the table needs only a few hundred rows.
+    const ROWS_TO_LOOK_AT: usize = 2000;
+    let table = ClusterTable::open(given, cluster, features, has_centres, monitor)?;
+    let folds_of = |row_step| InnerFolds::new(given, &table.fetch(row_step)?.dataset(&table.features)?, 1, table.rows);
+    let sample = table.fetch(table.rows.div_ceil(ROWS_TO_LOOK_AT).max(1))?;
+    let choice = match sample.dataset(&table.features) {
+        Ok(sample) => choose(given, &sample, table.rows, &folds_of, monitor)?,
+        // The fit says what is wrong with such a table.
+        Err(_) => Choice { candidate: Candidate::untuned(given), power: None },
     };
-    correct_temperature(given, &mut model, None, false, find_power, monitor);
+    let mut model = choice.fit(|settings, monitor| table.fit_untuned(settings, monitor), monitor)?;
+    let (stop, Choice { candidate, power }) = (monitor.stop, choice);
+    let find_power = || {
+        let in_full_batches = Candidate { settings: candidate.settings.batch_size(BatchSize::All), ..candidate };
+        let folds = || folds_of(InnerFolds::row_step_for_temperature(table.rows));
+        power.map_or_else(|| Race::new(given, folds()?, stop).power(&in_full_batches), Ok)
+    };
+    correct_temperature(given, &mut model, None, power.is_some(), find_power, monitor);
     Ok(model)
 }

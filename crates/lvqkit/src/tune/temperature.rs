@@ -60,7 +60,7 @@ pub(super) fn correct_temperature(
     model: &mut Model,
     data: Option<&Dataset>,
     is_known: bool,
-    find_power: impl FnOnce(&Model) -> Result<f64>,
+    find_power: impl FnOnce() -> Result<f64>,
     monitor: &mut Monitor,
 ) {
     let Some(training) = model.training().filter(|_| given.wants_unseen_temperature()) else { return };
@@ -94,7 +94,7 @@ pub(super) fn correct_temperature(
         monitor.notice(Notice::TemperatureFromTrainingRows { cause: "the starting model has seen them".to_owned() });
     }
     let inherited = inherited.flatten();
-    match find_power(model).or_else(|error| inherited.ok_or(error)) {
+    match find_power().or_else(|error| inherited.ok_or(error)) {
         Ok(power) => {
             let power = inherited.map_or(power, |inherited| inherited.min(power));
             if power <= EVEN {

@@ -6,9 +6,8 @@
 
 use super::focus::replace_matrix;
 use crate::fit::init::Start;
-use crate::fit::shard::PreparedShard;
-use crate::fit::shards::{PreparedShards, Shards, needs_rows_in_memory};
-use crate::prepare::{Flattening, ROWS_FOR_AXES};
+use crate::fit::shards::PreparedShards;
+use crate::prepare::{AnySamples, Flattening, ROWS_FOR_AXES};
 use crate::support::error::Result;
 use crate::support::float::dot;
 
@@ -35,18 +34,12 @@ pub(super) struct Flattened {
 }
 
 impl Flattened {
-    pub fn new(original: &Start, shards: &PreparedShards) -> Result<Self> {
-        let PreparedShard { training, held_out, threads } = shards.in_memory().ok_or_else(needs_rows_in_memory)?;
-        let sample: Vec<f64> = training.spread_over(ROWS_FOR_AXES).flat_map(|at| training.row(at)).collect();
-        let flattening = flattening_of(&sample, training.width(), AXES_OF_FEW_CHANNELS)?;
+    pub fn new(original: &Start, rows: &AnySamples, shards: &PreparedShards) -> Result<Self> {
+        let sample: Vec<f64> = rows.spread_over(ROWS_FOR_AXES).flat_map(|at| rows.row(at)).collect();
+        let flattening = flattening_of(&sample, rows.width(), AXES_OF_FEW_CHANNELS)?;
         let (prototypes, rest) = original.parameters.split_at(original.network.layout.prototype_range().end);
         let start = Start::without_prior(original.network.clone(), [&flattening.apply(prototypes), rest].concat());
-        let shards = Shards::InMemory(PreparedShard {
-            training: training.flattened(&flattening)?,
-            held_out: held_out.as_ref().map(|rows| rows.flattened(&flattening)).transpose()?,
-            threads: threads.clone(),
-        });
-        Ok(Self { flattening, start, shards })
+        Ok(Self { shards: shards.flattened(&flattening)?, flattening, start })
     }
 
     /// Takes parameters back to the rows themselves.

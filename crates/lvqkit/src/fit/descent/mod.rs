@@ -20,6 +20,7 @@ pub(crate) use flattened::flattening_of;
 
 use super::constraints::ranges_of_rows;
 use super::coordinates::Coordinates;
+use super::device::{Device, OnDevice};
 use super::init::Start;
 use super::plan::{DescentPlan, Learner, Optimizer, Plan, ScheduledConstant};
 use super::shards::{PreparedShards, needs_rows_in_memory};
@@ -54,9 +55,9 @@ pub(super) fn descend(
     monitor: &mut Monitor,
 ) -> Result<Run> {
     let (schedules, ranges) = (&plan.schedules, ranges_of_rows(plan, summary));
-    let descent = Descent { plan: &plan.descent, schedules, ranges, seed: plan.seed, summary, threads };
+    let descent = Descent { plan: &plan.descent, schedules, ranges, device: plan.device, seed: plan.seed, summary, threads };
     let mut run = if plan.descent.flattens {
-        let flattened = Flattened::new(start, shards)?;
+        let flattened = Flattened::new(start, &summary.sample, shards)?;
         let mut run = descent.in_subspace(&flattened.start, &flattened.shards, monitor)?;
         run.all_parameters().for_each(|parameters| flattened.restore(parameters));
         run
@@ -80,6 +81,7 @@ struct Descent<'a> {
     schedules: &'a [ScheduledConstant],
     /// What `w=range` keeps the prototypes in.
     ranges: Ranges,
+    device: Option<&'a dyn Device>,
     seed: u64,
     summary: &'a Summary<'a>,
     threads: &'a Threads,
@@ -101,7 +103,17 @@ impl Descent<'_> {
     /// With a basis, the rows of the matrices stay inside its span.
     fn run(&self, start: &Start, basis: Option<&[f64]>, shards: &PreparedShards, monitor: &mut Monitor) -> Result<Run> {
         let (plan, network) = (self.plan, &start.network);
-        let cost_in_epoch = |epoch| self.cost_in_epoch(network, shards, epoch);
+        let rows_for_device = self.device.filter(|_| plan.steps.epochs > 0).zip(shards.in_memory());
+        let on_device = rows_for_device.map(|(device, shard)| OnDevice::new(device, &shard.training, &start.homes));
+        let on_device = on_device.transpose()?;
+        let cost_in_epoch = |epoch| {
+            let network = self.network_in_epoch(network, epoch);
+            let of_rows = match &on_device {
+                Some(on_device) => on_device.cost(&network)?,
+                None => shards.training_cost(&network, plan.gradient, self.summary.rows, start.home_rule.as_ref())?,
+            };
+            Ok(TrainingCost { of_rows, penalty: Penalty::of(&network)? })
+        };
         let normalised = FreeParameters::new(
             &network.layout,
             basis,
@@ -141,21 +153,15 @@ impl Descent<'_> {
         Ok(run)
     }
 
-    /// The cost with each scheduled constant at its value for this epoch.
-    fn cost_in_epoch<'s>(
-        &self,
-        network: &Network,
-        shards: &PreparedShards<'s>,
-        epoch: usize,
-    ) -> Result<TrainingCost<'s>> {
+    /// The network with each scheduled constant at its value for this epoch.
+    fn network_in_epoch<'n>(&self, network: &'n Network, epoch: usize) -> Cow<'n, Network> {
         let mut network = Cow::Borrowed(network);
         for schedule in self.schedules {
             let mut constants = network.to_mut().layout.constants.iter_mut();
             let constant = constants.find(|constant| constant.name == schedule.name).expect("it has been declared");
             constant.values.fill(schedule.at(epoch, self.plan.steps.epochs));
         }
-        let of_rows = shards.training_cost(&network, self.plan.gradient, self.summary.rows)?;
-        Ok(TrainingCost { of_rows, penalty: Penalty::of(&network)? })
+        network
     }
 
     fn forecast(&self, training: &mut dyn CostFunction, start: &[f64]) -> Result<Forecast> {

@@ -20,6 +20,7 @@ use crate::support::random::{Purpose, Random};
 use crate::support::threads::Threads;
 use prototypes::Placement;
 use radii::Wins;
+pub(super) use regularised::HomeRule;
 use regularised::Prior;
 
 /// Only about this many cells of a large table are passed through a layer to place the prototypes.
@@ -32,13 +33,15 @@ pub(super) struct Start {
     pub parameters: Vec<f64>,
     /// Only `rmlvq` has priors.
     pub prior: Option<Prior>,
-    /// The home of each training row, if the prototypes are held near the means of clusters.
+    /// The home of each row of the summary's sample, if the prototypes are held near the means of clusters.
     pub homes: Vec<Home>,
+    /// How the other rows of a cluster find theirs.
+    pub home_rule: Option<HomeRule>,
 }
 
 impl Start {
     pub fn without_prior(network: Network, parameters: Vec<f64>) -> Self {
-        Self { network, parameters, prior: None, homes: Vec::new() }
+        Self { network, parameters, prior: None, homes: Vec::new(), home_rule: None }
     }
 }
 

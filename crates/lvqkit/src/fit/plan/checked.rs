@@ -18,7 +18,7 @@ use crate::monitor::{Monitor, Notice};
 use crate::network::{Disturbance, DisturbanceKind, ModelKind, Network};
 use crate::parameters::{Constraint, Declaration, Rule};
 use crate::prepare::{Chain, Impute, ScaledValues, TransformPlan};
-use crate::support::error::{Error, Result, listing};
+use crate::support::error::{Error, Result, listing, no_effect};
 use crate::support::float::Precision;
 
 /// How the rows of a fit arrive.
@@ -140,6 +140,9 @@ impl<'a> CheckedSettings<'a> {
             preset,
         };
         settings.check()?;
+        if given.device.is_some() && given.gradient.is_some() {
+            return Err(no_effect("gradient", "a fit on a `device`, which PyTorch differentiates", "leave it out"));
+        }
         if matches!(supply, RowSupply::OnCluster) && settings.needs_rows_in_memory() {
             return Err(needs_rows_in_memory());
         }
@@ -154,7 +157,7 @@ impl<'a> CheckedSettings<'a> {
             || given.gradient.is_some()
             || given.select.is_some()
             || given.wants_tuning()
-            || self.preset.is_some()
+            || given.device.is_some()
             || self.prototype_rule() == Some(Rule::Rows)
     }
 

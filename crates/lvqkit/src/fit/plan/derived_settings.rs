@@ -160,6 +160,11 @@ impl Lvq {
         }
     }
 
+    /// The settings of a fit that changes nothing of a model but its temperature.
+    pub(crate) fn for_temperature_of(model: &Model) -> Self {
+        Self { refits_temperature: true, ..Self::default().init_from(model).epochs(0) }
+    }
+
     /// The settings of a plain GMLVQ on rows that are prepared already.
     pub(crate) fn for_iterated_relevance(&self) -> Self {
         Self { class_weight: self.class_weight.clone(), seed: self.seed, ..Self::gmlvq().scale(Scale::None) }

@@ -11,6 +11,7 @@ use super::record::settings_record;
 use super::settings::{BatchSize, PrototypeCounts};
 use super::steps::{DescentPlan, Learner, ScheduledConstant, Steps};
 use crate::cost::GradientMethod;
+use crate::fit::Device;
 use crate::fit::summary::{Summary, by_class};
 use crate::loss::{AnyLoss, Student};
 use crate::metric::MatrixRank;
@@ -51,6 +52,9 @@ pub(crate) struct Plan<'a> {
     pub earlier: Option<&'a Model>,
     /// The settings as the model's record keeps them.
     pub record: BTreeMap<String, String>,
+    pub device: Option<&'a dyn Device>,
+    /// Whether a model that is not trained gets a new temperature all the same.
+    pub refits_temperature: bool,
     pub seed: u64,
 }
 
@@ -80,6 +84,8 @@ impl<'a> Plan<'a> {
             preset: settings.preset,
             earlier: settings.earlier,
             record,
+            device: settings.given.device.as_deref(),
+            refits_temperature: settings.given.refits_temperature,
             seed: settings.given.seed_or_default(),
         })
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use super::choices::{Init, MetricPer, Optimizer, Schedule, TemperatureFrom};
 use crate::cost::GradientMethod;
 use crate::data::Dataset;
+use crate::fit::Device;
 use crate::fit::summary::ClassWeights;
 use crate::loss::Cost;
 use crate::metric::LayerActivation;
@@ -97,6 +98,8 @@ settings! {
         transform_columns: Option<Vec<String>>,
         start: Option<Box<Model>>,
         is_flattened: bool,
+        device: Option<Arc<dyn Device>>,
+        refits_temperature: bool,
         is_unwarped: bool,
         is_for_selection: bool,
         is_penalty_tuned: bool,
@@ -250,6 +253,12 @@ impl Lvq {
     pub fn init_from(mut self, model: &Model) -> Self {
         self.start = Some(Box::new(model.clone()));
         self
+    }
+
+    /// Takes the cost and its gradient from this device.
+    #[doc(hidden)]
+    pub fn device(self, device: Arc<dyn Device>) -> Self {
+        Self { device: Some(device), ..self }
     }
 
     /// The data with its labels spelled as the starting model's classes are, if there is such a model.

@@ -4,14 +4,16 @@ use super::classes::Classes;
 use super::outliers::{self, ScaledRows};
 use super::statistics::ShardStatistics;
 use super::{SummaryPlan, centres};
-use crate::fit::shard::Weighting;
-use crate::fit::shards::RawShards;
+use crate::fit::FetchedRows;
+use crate::fit::shard::{Shard, Weighting};
+use crate::fit::shards::{RawShards, Shards};
 use crate::monitor::{Monitor, Notice};
 use crate::prepare::{
-    Fences, FittedChain, Impute, Moments, Preparation, Ranges, Scale, ScaledValues, Statistics, TransformPlan,
+    Adjustment, ColumnSample, Fences, FittedChain, Impute, Moments, Preparation, Ranges, Scale, ScaledValues, Statistics, TransformPlan,
     constant_but_for_rounding, medians,
 };
 use crate::support::error::Result;
+use crate::support::threads::Threads;
 
 /// Where the preparation of the rows comes from.
 pub(crate) enum PreparationSource<'a> {
@@ -78,10 +80,7 @@ pub(super) fn fit(
             if let Some(fill) = fitted.preparation.fill.as_ref().filter(|_| has_gaps) {
                 fitted.moments.fill_gaps(fill, classes.total_weight);
             }
-            if let Some((shard, centres)) =
-                shards.in_memory().and_then(|shard| Some((shard, shard.data.centres.as_ref()?)))
-            {
-                let adjustment = centres::learn(shard, centres, &fitted.preparation, &fitted.moments.mean, monitor)?;
+            if let Some(adjustment) = rows.adjustment(transform, &fitted, monitor)? {
                 fitted.preparation.adjustment = Some(adjustment);
                 let adjusted = rows.after(&fitted.preparation, &classes.weighting);
                 fitted.ranges = Ranges::of(&adjusted.moments_within(None)?);
@@ -102,6 +101,28 @@ impl<'s, 'a, 'rows> TrainingRows<'s, 'a, 'rows> {
     fn after(&self, preparation: &Preparation, weighting: &Weighting) -> ShardStatistics<'s, 'a, 'rows> {
         let rows = self.classes.rows.iter().sum();
         ShardStatistics::new(self.shards, rows, self.features.len(), preparation.clone(), weighting.clone())
+    }
+
+    /// There is one if the rows have centres. That of a cluster is learned from a sample of its rows.
+    fn adjustment(
+        &self,
+        transform: &TransformPlan,
+        fitted: &FittedPreparation,
+        monitor: &mut Monitor,
+    ) -> Result<Option<Adjustment>> {
+        let mut learn = |shard: &Shard| {
+            let of = |centres: &Vec<u32>| centres::learn(shard, centres, &fitted.preparation, &fitted.moments.mean, monitor);
+            shard.data.centres.as_ref().map(of).transpose()
+        };
+        match self.shards {
+            Shards::InMemory(shard) => learn(shard),
+            Shards::Remote(remote) if remote.has_centres => {
+                let row_step = ColumnSample::row_step(self.classes.rows.iter().sum(), self.features.len());
+                let fetched = FetchedRows::of(remote, row_step)?;
+                learn(&Shard::new(&fetched.dataset(self.features)?, self.features, transform, Threads::new(1).into()))
+            }
+            Shards::Remote(_) => Ok(None),
+        }
     }
 
     /// It also returns the features that are constant but for rounding, which both steps take for constant.

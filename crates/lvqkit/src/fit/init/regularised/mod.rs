@@ -6,6 +6,7 @@
 mod clusters;
 mod prior;
 
+pub(in crate::fit) use clusters::HomeRule;
 pub(super) use prior::Prior;
 
 use super::Start;
@@ -66,11 +67,13 @@ pub(super) fn start(
     // With more features each needs a smaller share, though not so small that the whole matrix keeps its size.
     widths.matrix *= (10.0 / varying).powf(0.4) / 10f64.sqrt();
 
-    let (mut homes, mut shares) = (Vec::new(), Vec::new());
+    let (mut homes, mut home_rule, mut shares) = (Vec::new(), None, Vec::new());
     if let BlockStart::Placed(_) = plan.starts[0] {
         let clusters = with_samples!(&summary.sample, rows => Clusters::find(rows, sizes, &units, plan.seed, threads))?;
         centre[layout.prototype_range()].copy_from_slice(&clusters.means);
-        (homes, shares) = (clusters.homes(sizes, &summary.class_sizes), clusters.weights);
+        shares.clone_from(&clusters.weights);
+        let (of_sample, rule) = clusters.into_homes(sizes, &summary.class_sizes);
+        (homes, home_rule) = (of_sample, Some(rule));
     } else {
         widths.offset = widths.offset.max(LEAST_INHERITED_OFFSET);
         let count = |class: usize| sizes.prototype_classes.iter().filter(|&&owner| owner == class).count() as f64;
@@ -104,5 +107,5 @@ pub(super) fn start(
     let prior = Prior::new(layout, PriorParts { centre, widths, units, rows, matrix_steps, first_matrix });
     let mut parameters = Vec::new();
     prior.write_parameters(&prior.first_position(), &mut parameters);
-    Ok(Start { network, parameters, prior: Some(prior), homes })
+    Ok(Start { network, parameters, prior: Some(prior), homes, home_rule })
 }
