@@ -5,7 +5,6 @@ Unset OPENBLAS_CORETYPE and OPENBLAS_L2_SIZE first, or BLAS may not use the wide
 """
 
 import sys
-import time
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +12,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csc_matrix
 from threadpoolctl import threadpool_limits
+
+from timing import shortest
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 
@@ -102,15 +103,6 @@ def local_metrics(x, y, w, omega, per_class, block):
         total = np.ones(len(won), x.dtype) @ pulls
         slope_w[k], slope_omega[k] = -total @ omega[k], pulls.T @ x.take(won % count, 0) - np.outer(total, w[k])
     return cost, slope_w, slope_omega
-
-
-def shortest(call, budget=0.25):
-    times, end = [], time.perf_counter() + budget
-    while len(times) < 3 or time.perf_counter() < end:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return min(times)
 
 
 def seconds_per_epoch(workload, dtype):

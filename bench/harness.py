@@ -14,6 +14,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 import baseline
+from timing import seconds_of
 
 RELEASE = Path(__file__).resolve().parents[1] / "target" / "release"
 PRECISIONS: dict[str, Any] = {"f32": np.float32, "f64": np.float64}
@@ -27,7 +28,7 @@ TARGETS = {"small": 0.973, "medium": 0.90, "wide": 0.80, "local": 0.89, "fashion
 ONE_FIT = ["--temperature-from", "training"]
 # A child inherits its parent's peak memory until it starts, so a small go-between measures it.
 MEASURE = """import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+subprocess.run(sys.argv[1:], check=True, stderr=subprocess.DEVNULL)
 print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
@@ -142,10 +143,22 @@ def lvq(*arguments: object) -> Any:
     return json.loads(done.stdout)
 
 
+def _measured(*arguments: object) -> tuple[str, float]:
+    """What a whole command has printed, and its peak memory in MB."""
+    command = [sys.executable, "-S", "-c", MEASURE, *map(str, (RELEASE / "lvq", *arguments))]
+    printed, _, peak = subprocess.check_output(command, text=True).rstrip().rpartition("\n")
+    return printed, int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
 def peak_megabytes(*arguments: object) -> float:
-    """Of a whole command."""
-    peak = subprocess.check_output([sys.executable, "-S", "-c", MEASURE, *map(str, (RELEASE / "lvq", *arguments))])
-    return int(peak) * (1 if sys.platform == "darwin" else 1024) / 1e6
+    return _measured(*arguments)[1]
+
+
+def lvq_with_peak(*arguments: object) -> tuple[Any, float, float]:
+    """The result of a whole command, its seconds and its peak memory in MB."""
+    found: list[tuple[str, float]] = []
+    seconds = seconds_of(lambda: found.append(_measured(*arguments, "--json")))
+    return json.loads(found[0][0]), seconds, found[0][1]
 
 
 def shown(cell: object) -> str:

@@ -10,6 +10,7 @@ import large
 import publications
 import ratios
 import reading
+import scale
 import speed
 import study
 import tenfold
@@ -18,7 +19,11 @@ import variants
 
 BENCHMARKS = {
     "peers": speed.peers,
+    "fit": speed.whole_fit,
     "growth": speed.growth,
+    "memory": scale.memory,
+    "dask": scale.cluster,
+    "device": scale.device,
     "tenfold": tenfold.tenfold,
     "small": speed.small,
     "gradients": ratios.gradients,
@@ -33,7 +38,20 @@ BENCHMARKS = {
     "publications": publications.publications,
 }
 GROUPS = {
-    "speed": ["peers", "growth", "tenfold", "small", "gradients", "variants", "ensemble", "reading"],
+    "speed": [
+        "peers",
+        "fit",
+        "growth",
+        "memory",
+        "dask",
+        "device",
+        "tenfold",
+        "small",
+        "gradients",
+        "variants",
+        "ensemble",
+        "reading",
+    ],
     "accuracy": ["suite", "large"],
 }
 

@@ -1,6 +1,5 @@
 """Speed of reverse mode, a formula and the ensemble, each beside its rival."""
 
-import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -8,6 +7,7 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from timing import seconds_of
 from harness import PRECISIONS, Array, Case, Rows, cases, lvq, print_table, timer
 
 
@@ -58,11 +58,14 @@ def numpy_predict(x: Array, w: Array, omega: Array) -> Array:
 def numpy_ensemble(case: Case, precision: str, p: float) -> float:
     """1,000 predictions with masked matrices, without the counting of votes."""
     x, w, omega = (values.astype(PRECISIONS[precision]) for values in (case.x, case.w, case.omega[0]))
-    rng, start = np.random.default_rng(0), time.perf_counter()
-    with threadpool_limits(2):
+    rng = np.random.default_rng(0)
+
+    def predict_all() -> None:
         for _ in range(1000):
             numpy_predict(x, w, omega * (rng.random(omega.shape, np.float32) >= p))
-    return time.perf_counter() - start
+
+    with threadpool_limits(2):
+        return seconds_of(predict_all)
 
 
 def stability(folder: Path) -> None:

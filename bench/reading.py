@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import time
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from harness import ONE_FIT, RELEASE, lvq, peak_megabytes, print_table, timer
+from timing import seconds_of
 
 TURNS = 3
 # The rows, the features, and the decimals that the numbers have. With None, they have all 17 digits.
@@ -18,15 +18,12 @@ TABLES = [(100_000, 20, 6), (1_000_000, 20, 6), (300_000, 20, None), (5_000, 1_0
 
 
 def seconds_of_command(*arguments: object) -> float:
-    start = time.perf_counter()
-    subprocess.run([str(part) for part in (RELEASE / "lvq", *arguments)], check=True, capture_output=True)
-    return time.perf_counter() - start
+    command = [str(part) for part in (RELEASE / "lvq", *arguments)]
+    return seconds_of(lambda: subprocess.run(command, check=True, capture_output=True))
 
 
 def pandas_seconds(path: Path) -> float:
-    start = time.perf_counter()
-    pd.read_csv(path)
-    return time.perf_counter() - start
+    return seconds_of(lambda: pd.read_csv(path))
 
 
 def write(folder: Path, rows: int, features: int, decimals: int | None) -> list[Path]:

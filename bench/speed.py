@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from baseline import DATA, shortest
+from baseline import DATA
+from timing import seconds_of, shortest
 from harness import (
     ONE_FIT,
     PRECISIONS,
@@ -33,6 +34,7 @@ NAMES = {"numpy": "tuned NumPy", "jax": "tuned JAX", "sklearn_lvq": "sklearn-lvq
 PUBLISHED = {"prosemble": "f32", "sklvq": "f64", "sklearn_lvq": "f64"}
 PEERS = [(name, precision) for name in ("numpy", "jax") for precision in PRECISIONS] + list(PUBLISHED.items())
 OURS = [("lvqkit", precision) for precision in PRECISIONS]
+OTHER_METHODS = {"lightgbm": "LightGBM", "logistic": "logistic regression", "svm": "SVM with an RBF kernel"}
 Results = dict[tuple[str, str], dict[str, Any]]
 
 
@@ -44,7 +46,7 @@ def peak(precision: str, threads: int) -> float:
 
 
 class Race:
-    """All contenders on one workload. They take turns, so that a busy moment of the machine falls on all alike."""
+    """All contenders on one workload. They take the same number of turns, so that a busy moment of the machine falls on all alike."""
 
     def __init__(self, case: Case) -> None:
         self.name, self.operations = case.name, case.operations()
@@ -55,10 +57,9 @@ class Race:
             for _ in range(ROUNDS):
                 for entry in PEERS:
                     for task, results in (("epoch", self.epoch), ("predict", self.predict)):
-                        # What is slower than we are by hundreds of times needs no second turn.
-                        if "capped" not in results[entry] and results[entry].get("seconds", 0) < 0.15:
+                        if "capped" not in results[entry]:
                             keep_best(results[entry], work(entry[0], task, entry[1], case.problem, cap=CAP))
-                for entry in OURS * 2:
+                for entry in OURS:
                     ask = partial(seconds, precision=entry[1])
                     keep_best(self.epoch[entry], {"seconds": ask("manual"), "alone": ask("manual", threads=1)})
                     keep_best(self.predict[entry], {"seconds": ask("predict"), "row": ask("row")})
@@ -129,6 +130,29 @@ def peers(folder: Path) -> None:
     table("Prediction of one row, µs", "predict", "row", 1e6)
 
 
+def whole_fit(folder: Path) -> None:
+    """The time to the workload's accuracy, beside tuned NumPy and what a user would pick in place of LVQ."""
+    entries = [*OURS, *PEERS[:2], *((name, "f64") for name in OTHER_METHODS)]
+    columns: dict[str, Results] = {}
+    for case in cases(folder, WORKLOADS):
+        columns[case.name] = fits = {entry: quickest_fit(case, *entry) for entry in entries}
+        # A further turn goes to all who have reached the accuracy, and starts at the effort that it took.
+        for entry in (entry for entry in entries if "megabytes" in fits[entry]):
+            recipe, effort = fits[entry]["recipe"], fits[entry]["epochs"]
+            again = work(entry[0], "fit", entry[1], case.problem, recipe, effort, cap=CAP)
+            fits[entry]["seconds"] = min(fits[entry]["seconds"], again["seconds"])
+
+    def rows() -> Rows:
+        for name, precision in entries:
+            title = OTHER_METHODS.get(name) or f"{NAMES.get(name, name)}, {precision}"
+            yield [title, *(cell(fits[name, precision], "seconds", 1) for fits in columns.values())]
+        for precision in PRECISIONS:
+            times = ([fits[name, precision]["seconds"] for name in ("numpy", "lvqkit")] for fits in columns.values())
+            yield [f"NumPy over lvqkit, {precision}", *(theirs / ours for theirs, ours in times)]
+
+    print_table("A fit to the same accuracy, s", ["", *columns], rows())
+
+
 def growth(folder: Path) -> None:
     def fit(name: str, path: Path, cells: int, *given: object) -> list[Any]:
         flags = [*given, *ONE_FIT]
@@ -136,7 +160,7 @@ def growth(folder: Path) -> None:
             min(lvq("train", path, *flags, "--epochs", epochs)["seconds"] for _ in range(2)) for epochs in (0, 150)
         )
         memory = peak_megabytes("train", path, *flags, "--epochs", 12)
-        return [name, start, whole, 8e-6 * cells, memory, 16e-6 * cells + 50]
+        return [name, start, whole, 8e-6 * cells, memory, 1.3 * 8e-6 * cells + 50]
 
     def rows() -> Rows:
         for case in cases(folder, ["medium", "local", "wide", "fashion"]):
@@ -152,15 +176,13 @@ def growth(folder: Path) -> None:
             pd.DataFrame(x[:count].round(4)).add_prefix("f").assign(label=y[:count]).to_csv(path, index=False)
             yield fit(f"{count:,} × 20", path, 20 * count)
 
-    heading = ["table", "set-up, s", "whole fit, s", "table, MB", "peak, MB", "twice the table + 50"]
+    heading = ["table", "set-up, s", "whole fit, s", "table, MB", "peak, MB", "1.3 times the table + 50"]
     print_table("lvq train in f64", heading, rows())
 
 
 def small(folder: Path) -> None:
     def our_validation() -> float:
-        start = time.perf_counter()
-        lvq("validate", "builtin:wdbc", "--folds", 5, "--repeats", 10)
-        return time.perf_counter() - start
+        return seconds_of(lambda: lvq("validate", "builtin:wdbc", "--folds", 5, "--repeats", 10))
 
     def rows() -> Rows:
         from sklearn.datasets import load_breast_cancer

@@ -87,7 +87,7 @@ def parameters(name, function):
 def python(iris):
     fitted = lvqkit.GMLVQ().fit(iris.iloc[:, :-1], iris.iloc[:, -1])
     yield from (f"every estimator.{name}" for name in vars(fitted) if name.endswith("_") and name[0] != "_")
-    for module in map(importlib.import_module, ("lvqkit", "lvqkit.dask")):
+    for module in map(importlib.import_module, ("lvqkit", "lvqkit.dask", "lvqkit.torch")):
         for name in module.__all__:
             item, path = getattr(module, name), f"{module.__name__}.{name}"
             if not inspect.isclass(item):

@@ -13,7 +13,7 @@ from sklearn.base import clone
 
 import lvqkit
 import lvqkit.dask
-from conftest import blobs
+from conftest import blobs, spectra
 
 
 @pytest.fixture(scope="module")
@@ -83,20 +83,53 @@ def test_a_class_weight_must_name_a_class(client, arrays):
         lvqkit.dask.fit(lvqkit.GLVQ(class_weight={"typo": 2}), *arrays[2:])
 
 
-def test_a_fit_outlives_a_worker(client, arrays, monkeypatch):
-    parts = arrays[2:]
-    undisturbed = lvqkit.dask.fit(lvqkit.GMLVQ(max_iter=15), *parts)
-    victim, submit, calls = next(iter(client.run(os.getpid).values())), lvqkit.dask._Cluster.submit, []
+@pytest.mark.parametrize("model", [lvqkit.GMLVQ(max_iter=15), lvqkit.RMLVQ(preset="clustered", max_iter=15)], ids=repr)
+def test_a_fit_outlives_a_worker(client, arrays, monkeypatch, model):
+    """The worker is killed in the middle of the descent. Until then, no step needs a task."""
+    client.wait_for_workers(2)
+    parts, ask, submit = arrays[2:], lvqkit.dask._Cluster.ask, lvqkit.dask._Cluster.submit
+    undisturbed, steps, tasks = lvqkit.dask.fit(clone(model), *parts), [], []
 
-    def submit_and_kill(*arguments):
-        calls.append(submit(*arguments))
-        if len(calls) == 9:
-            os.kill(victim, signal.SIGKILL)
-        return calls[-1]
+    def ask_and_kill(cluster, naming, message):
+        steps.extend([message] * (b"cost" in message[:5]))
+        if len(steps) == 6 and b"cost" in message[:5]:
+            holder = next(iter(client.who_has(cluster.parts).values()))[0]
+            os.kill(client.run(os.getpid, workers=[holder])[holder], signal.SIGKILL)
+        return ask(cluster, naming, message)
 
-    monkeypatch.setattr(lvqkit.dask._Cluster, "submit", submit_and_kill)
-    np.testing.assert_array_equal(lvqkit.dask.fit(lvqkit.GMLVQ(max_iter=15), *parts).omega_, undisturbed.omega_)
-    assert len(calls) > 9
+    monkeypatch.setattr(lvqkit.dask._Cluster, "ask", ask_and_kill)
+    monkeypatch.setattr(lvqkit.dask._Cluster, "submit", lambda *a, **k: tasks.append(len(steps)) or submit(*a, **k))
+    np.testing.assert_array_equal(lvqkit.dask.fit(clone(model), *parts).omega_, undisturbed.omega_)
+    assert len(steps) > 10 and min(step for step in tasks if step) == 6
+    assert undisturbed.history_["cost"][-1] == pytest.approx(
+        clone(model).fit(*arrays[:2]).history_["cost"][-1], abs=1e-6
+    )
+
+
+def test_centres_are_adjusted_for_as_on_one_machine(client, wine_xy):
+    """The first partition lacks a centre, and must not number the others in its own way."""
+    x, y = wine_xy[0].astype(float), wine_xy[1]
+    site = np.where(
+        np.arange(178) < 60, np.array(["B", "C"])[np.arange(178) % 2], np.array(["A", "B", "C"])[np.arange(178) % 3]
+    )
+    x = x.add(x.std().to_numpy() * (site == "B")[:, None])
+    frame, model = dask.dataframe.from_pandas(x.assign(y=y, site=site), npartitions=3), lvqkit.GMLVQ(max_iter=3)
+    spread = lvqkit.dask.fit(clone(model), frame[list(x)], frame["y"], adjust=frame["site"])
+    assert "adjustment" in file_of(spread)
+    np.testing.assert_allclose(spread.predict_proba(x), model.fit(x, y, adjust=site).predict_proba(x), atol=1e-6)
+
+
+def test_the_choices_of_a_fit_are_those_of_one_machine(client, arrays):
+    x, y, *parts = arrays
+    spread, alone = lvqkit.dask.fit(lvqkit.RMLVQ(), *parts), lvqkit.RMLVQ().fit(x, y)
+    assert spread.tuned_ == alone.tuned_ and spread.tuned_["preset"]
+    np.testing.assert_allclose(spread.predict_proba(x), alone.predict_proba(x), atol=1e-4)
+    frame = spectra(rows=200, band=0.03)
+    x, y = frame.iloc[:, :-1].to_numpy(), np.arange(200) % 2
+    spread = lvqkit.dask.fit(lvqkit.GMLVQ(), dask.array.from_array(x, (70, -1)), dask.array.from_array(y, 70))
+    alone = lvqkit.GMLVQ().fit(x, y)
+    assert alone._model.to_json() != lvqkit.GMLVQ(optimizer="lbfgs").fit(x, y)._model.to_json()
+    np.testing.assert_allclose(spread.history_["cost"][:4], alone.history_["cost"][:4], atol=1e-6)
 
 
 def file_of(model):
@@ -128,6 +161,7 @@ def outline(value):
         lvqkit.LGMLVQ(prototypes_per_class=2, rank=2, class_weight="balanced", preprocess="asinh", scale="robust"),
         lvqkit.GMLVQ(cost="likelihood", penalty=0.01),
         lvqkit.LVQMLN(rank=3),
+        *(lvqkit.RMLVQ(preset=name) for name in ("warped", "detailed", "neighbours")),
     ],
     ids=repr,
 )

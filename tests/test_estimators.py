@@ -254,4 +254,6 @@ def test_a_forked_worker_trains():
 
 @pytest.mark.parametrize("example", sorted((ROOT / "examples").glob("*.py")), ids=lambda path: path.name)
 def test_examples_run(lvq, example):
+    if "import timm" in example.read_text():
+        pytest.importorskip("timm", reason="timm is optional, since its example downloads a model")
     assert subprocess.run([sys.executable, example], capture_output=True, check=True).stdout

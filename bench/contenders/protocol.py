@@ -1,7 +1,6 @@
 """What each contender offers to the worker. These files run in the contenders' own environments."""
 
 import json
-import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -55,6 +54,8 @@ class Problem:
 class Contender:
     #: The ways to train that are tried; the quickest counts.
     recipes: tuple[str, ...] = ("lbfgs",)
+    #: The effort is doubled up to this, until a fit reaches the accuracy.
+    most_epochs = 1024
     #: Seconds spent compiling so far.
     compiling = 0.0
     #: Whether a first fit of each length compiles, so that it is timed on a second.
@@ -81,19 +82,3 @@ class Contender:
 
 def say(**keys: object) -> None:
     print(json.dumps(keys), flush=True)
-
-
-def seconds_of(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    call()
-    return time.perf_counter() - start
-
-
-def shortest(call: Callable[[], object], budget: float = 0.3) -> float:
-    """The best of at least three calls, unless one alone takes seconds."""
-    times = [seconds_of(call)]
-    spent = times[0]
-    while spent < budget or (len(times) < 3 and spent < 3):
-        times.append(seconds_of(call))
-        spent += times[-1]
-    return min(times)

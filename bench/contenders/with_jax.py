@@ -8,7 +8,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from protocol import STEEPNESS, Contender, Predict, Problem, say, shortest
+from protocol import STEEPNESS, Contender, Predict, Problem, say
+from timing import shortest
 from with_numpy import descend, quiet_scipy
 
 

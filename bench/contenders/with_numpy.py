@@ -11,7 +11,8 @@ from scipy.optimize import minimize
 from threadpoolctl import threadpool_limits
 
 import baseline
-from protocol import STEEPNESS, Array, Contender, Predict, Problem, shortest
+from protocol import STEEPNESS, Array, Contender, Predict, Problem
+from timing import shortest
 
 BLOCKS = (256, 2048, 1 << 30)
 Gradient = Callable[[Array, Array], tuple[Any, ...]]

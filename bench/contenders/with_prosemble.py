@@ -8,7 +8,8 @@ import numpy as np
 from prosemble import models
 from prosemble.core.activations import sigmoid_beta
 
-from protocol import Array, Predict, Problem, say, seconds_of, shortest
+from protocol import Array, Predict, Problem, say
+from timing import seconds_of, shortest
 from with_jax import Compiling
 
 BATCH = 256

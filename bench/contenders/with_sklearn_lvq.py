@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn_lvq import GlvqModel, GmlvqModel, LgmlvqModel
 
-from protocol import STEEPNESS, Array, Contender, Predict, Problem, shortest
+from protocol import STEEPNESS, Array, Contender, Predict, Problem
+from timing import shortest
 
 
 def build(problem: Problem, w: Array, epochs: int) -> Any:

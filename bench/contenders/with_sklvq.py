@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import sklvq
 
-from protocol import STEEPNESS, Array, Contender, Predict, Problem, shortest
+from protocol import STEEPNESS, Array, Contender, Predict, Problem
+from timing import shortest
 
 BATCHES = {"batch_size": 32, "step_size": 0.01}
 

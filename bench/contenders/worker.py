@@ -1,4 +1,4 @@
-"""One measurement of one contender: worker.py CONTENDER TASK PRECISION FILE [RECIPE or VARIANT].
+"""One measurement of one contender: worker.py CONTENDER TASK PRECISION FILE [RECIPE or VARIANT] [FIRST EPOCHS].
 
 Each line of output is JSON. The last has the result, and the others show that the worker is alive.
 """
@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from protocol import Array, Contender, Problem, say, seconds_of, shortest
-
-MOST_EPOCHS = 1024
+from protocol import Array, Contender, Problem, say
+from timing import seconds_of, shortest
 
 
 def megabytes(key: str) -> float:
@@ -21,13 +20,15 @@ def megabytes(key: str) -> float:
     return next(int(line.split()[1]) * 1024 / 1e6 for line in lines if line.startswith(key))
 
 
-def fit_to(target: float, contender: Contender, problem: Problem, recipe: str, test: tuple[Array, Array]) -> None:
+def fit_to(
+    target: float, contender: Contender, problem: Problem, recipe: str, epochs: int, test: tuple[Array, Array]
+) -> None:
     """Fits with ever more epochs, until one fit reaches the accuracy."""
     import sklearn.cluster  # noqa: F401  Loading it is no part of a fit.
 
-    loaded, best, epochs = megabytes("VmRSS"), 0.0, 1
+    loaded, best = megabytes("VmRSS"), 0.0
     Path("/proc/self/clear_refs").write_text("5")
-    while epochs <= MOST_EPOCHS:
+    while epochs <= contender.most_epochs:
         fit, fitted, before = contender.fitter(problem, recipe, epochs), [], contender.compiling
         first = seconds_of(lambda: fitted.append(fit()))  # noqa: B023
         compiling, memory = contender.compiling - before, megabytes("VmHWM") - loaded
@@ -40,13 +41,15 @@ def fit_to(target: float, contender: Contender, problem: Problem, recipe: str, t
                 say(reached=True)
                 before = contender.compiling
                 times.append(seconds_of(fit) - (contender.compiling - before))
-            return say(done=True, seconds=min(times), compiling=compiling, megabytes=memory, epochs=epochs)
+            return say(
+                done=True, seconds=min(times), compiling=compiling, megabytes=memory, epochs=epochs, recipe=recipe
+            )
         say(best=best)
         epochs *= 2
     say(done=True, best=best)
 
 
-def main(name: str, task: str, precision: str, path: str, recipe: str = "") -> None:
+def main(name: str, task: str, precision: str, path: str, recipe: str = "", epochs: str = "1") -> None:
     warnings.simplefilter("ignore")
     contender: Contender = importlib.import_module(f"with_{name}").Entry()
     file: Any = np.load(path)
@@ -67,7 +70,7 @@ def main(name: str, task: str, precision: str, path: str, recipe: str = "") -> N
         say(done=True, seconds=shortest(lambda: predict(x)))
     else:
         test = file["x_test"].astype(dtype), file["y_test"]
-        fit_to(float(file["target"]), contender, problem, recipe or contender.recipes[0], test)
+        fit_to(float(file["target"]), contender, problem, recipe or contender.recipes[0], int(epochs), test)
 
 
 if __name__ == "__main__":

@@ -54,7 +54,8 @@ pub fn fit_on_cluster(
     earlier: Option<&Model>,
 ) -> PyResult<Model> {
     let (settings, messenger) = (settings_after(settings, earlier)?, Messenger::new(ask));
-    let fitted = watched(py, |monitor| internal::fit_on_cluster(&settings, messenger.clone(), &features, has_centres, monitor));
+    let fitted =
+        watched(py, |monitor| internal::fit_on_cluster(&settings, messenger.clone(), &features, has_centres, monitor));
     messenger.first_error(fitted).map(Model)
 }
 

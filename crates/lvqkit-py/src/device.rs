@@ -21,7 +21,13 @@ impl InPython {
 }
 
 impl Device for InPython {
-    fn open(&self, width: usize, labels: &[u32], weights: Vec<f64>, homes: Vec<(u32, f32)>) -> lvqkit::Result<Arc<dyn DeviceRows>> {
+    fn open(
+        &self,
+        width: usize,
+        labels: &[u32],
+        weights: Vec<f64>,
+        homes: Vec<(u32, f32)>,
+    ) -> lvqkit::Result<Arc<dyn DeviceRows>> {
         let (homes, stretches): (Vec<u32>, Vec<f32>) = homes.into_iter().unzip();
         self.call(|device| {
             let py = device.py();

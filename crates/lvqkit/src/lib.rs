@@ -78,7 +78,9 @@ pub use {lvqkit_diff, ndarray};
 pub mod internal {
     pub use crate::cost::forecast::{Forecast, duration};
     pub use crate::data::{SourceColumn, identity, name_lists, sort_classes};
-    pub use crate::fit::{Cluster, Device, DeviceCells, DeviceRows, DeviceScore, DeviceStep, Stream, Worker, fit_batch, warm_started};
+    pub use crate::fit::{
+        Cluster, Device, DeviceCells, DeviceRows, DeviceScore, DeviceStep, Stream, Worker, fit_batch, warm_started,
+    };
     pub use crate::grad::{GradientProbe, Meter, MethodReport, Timing, evaluate_on_cluster};
     pub use crate::model::calibration::Border;
     pub use crate::model::{Abstentions, Export, Plane, PrototypeUnits, has_local_metrics};

@@ -25,7 +25,9 @@ def usable(name: Any) -> torch.device:
         torch.zeros(1, device=device).item()
     except (AssertionError, RuntimeError, TypeError, ImportError) as error:
         cause = str(error).partition("\n")[0]
-        raise ValueError(f"`device` {name!r} cannot be used: {cause}\n  help: leave it out, to use the processor") from None
+        raise ValueError(
+            f"`device` {name!r} cannot be used: {cause}\n  help: leave it out, to use the processor"
+        ) from None
     return device
 
 
@@ -81,7 +83,11 @@ class Rows:
             hits = weights @ (network.predicted(parameters.detach(), distances) == y).to(x.dtype)
             sums.append(torch.stack([cost.detach(), hits]))
         total_cost, total_hits = torch.stack(sums).cpu().double().sum(0).tolist()
-        return total_cost, total_hits, np.empty(0) if parameters.grad is None else parameters.grad.cpu().double().numpy()
+        return (
+            total_cost,
+            total_hits,
+            np.empty(0) if parameters.grad is None else parameters.grad.cpu().double().numpy(),
+        )
 
 
 @torch.no_grad()

@@ -57,7 +57,9 @@ class Graph:
         values = dict(known or {})
         for at, node in enumerate(self.nodes):
             if at not in values:
-                values[at] = self._value(at, [values[operand] for operand in node["operands"]], parameters, inputs, picks)
+                values[at] = self._value(
+                    at, [values[operand] for operand in node["operands"]], parameters, inputs, picks
+                )
                 if known is not None and not node["is_indexed"]:
                     known[at] = values[at]
             for operand in {operand for operand in node["operands"] if self._last_use[operand] == at}:

@@ -72,8 +72,13 @@ class Head(nn.Module):
         if self._has_limits:
             before = _as_array(torch.cat([block.flatten() for block in blocks]))
             admitted, rounding = self._estimator._model.admitted(before), 16 * torch.finfo(blocks[0].dtype).eps
-            if not np.allclose(admitted, before, rtol=rounding, atol=rounding) or (np.sign(admitted) != np.sign(before)).any():
-                for block, values in zip(blocks, torch.tensor(admitted).split([b.numel() for b in blocks]), strict=True):
+            if (
+                not np.allclose(admitted, before, rtol=rounding, atol=rounding)
+                or (np.sign(admitted) != np.sign(before)).any()
+            ):
+                for block, values in zip(
+                    blocks, torch.tensor(admitted).split([b.numel() for b in blocks]), strict=True
+                ):
                     block.data.copy_(values.view_as(block))
         return torch.cat([block.flatten() for block in blocks])
 
@@ -94,7 +99,9 @@ class Head(nn.Module):
         """The model keeps its classes in an order of its own."""
         indices = torch.as_tensor(y, device=x.device)
         if indices.is_floating_point() or indices.shape != x.shape[:1] or len(x) == 0:
-            raise ValueError(f"y must be one class index for each row, but it has {tuple(indices.shape)} of {indices.dtype}")
+            raise ValueError(
+                f"y must be one class index for each row, but it has {tuple(indices.shape)} of {indices.dtype}"
+            )
         is_class = indices.long()[:, None] == torch.as_tensor(self._estimator._places, device=x.device)
         if not is_class.any(1).all():
             wrong = int(indices[~is_class.any(1)][0])
@@ -140,7 +147,9 @@ class Head(nn.Module):
         start = self._estimator
         estimator, parameters = copy.copy(start), _as_array(self._flat())
         # Rounding to the head's precision is no training.
-        is_unchanged = np.array_equal(parameters, _as_array(torch.tensor(start._model.parameters()).to(self._blocks()[0].dtype)))
+        is_unchanged = np.array_equal(
+            parameters, _as_array(torch.tensor(start._model.parameters()).to(self._blocks()[0].dtype))
+        )
         if not is_unchanged:
             estimator._adopt(start._model.retrained(parameters), start.classes_)
         if x is not None:

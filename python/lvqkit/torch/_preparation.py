@@ -24,7 +24,9 @@ class Preparation:
         self._steps, self._outputs = program["steps"], [program["prepared"], program["is_usable"]]
         makers = {"constant": numbers, "pick": torch.tensor}
         steps = enumerate(self._steps)
-        self._constants = Constants({at: makers[step["op"]](step["detail"]) for at, step in steps if step["op"] in makers})  # type: ignore[operator]
+        self._constants = Constants(
+            {at: makers[step["op"]](step["detail"]) for at, step in steps if step["op"] in makers}
+        )  # type: ignore[operator]
         self._last_use = {operand: at for at, step in enumerate(self._steps) for operand in step["operands"]}
 
     def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]:
@@ -63,4 +65,6 @@ class Preparation:
                 rows, depth, columns = detail
                 left, right = _guarded(a).view(-1, rows, depth), _guarded(b).view(-1, depth, columns)
                 return torch.einsum("nij,njk->nik", left, right).flatten(1)
-        raise NotImplementedError(f"the engine's operation {self._steps[at]['op']!r} has no counterpart in lvqkit.torch")
+        raise NotImplementedError(
+            f"the engine's operation {self._steps[at]['op']!r} has no counterpart in lvqkit.torch"
+        )

@@ -1,5 +1,6 @@
 //! Rows of numbers, borrowed from the caller.
 
+use lvqkit_kernel::Isa;
 use ndarray::ArrayView2;
 
 use crate::support::cache::RowCache;
@@ -124,14 +125,25 @@ impl<'a> Rows<'a> {
             let wide = u128::from(state) * 0x9e37_79b9_7f4a_7c15;
             (wide >> 64) as u64 ^ wide as u64
         };
-        let bits = |value: f64| if value.is_nan() { u64::MAX } else { (value + 0.0).to_bits() };
-        let mut values = [(); TOGETHER].map(|()| vec![0.0; self.width()]);
+        let (mut values, mut bits) = (vec![0.0; self.width()], [(); TOGETHER].map(|()| vec![0; self.width()]));
         let next_few = move || {
-            let count = values.iter_mut().zip(rows.by_ref()).map(|(out, row)| self.read(row, out)).count();
-            let ([a, b, c, d], mut states) = (&values, [0x243f_6a88_85a3_08d3; TOGETHER]);
-            for (((&a, &b), &c), &d) in a.iter().zip(b).zip(c).zip(d) {
+            let (mut count, mut states) = (0, [0x243f_6a88_85a3_08d3; TOGETHER]);
+            Isa::best().vectorize(
+                #[inline(always)]
+                || {
+                    for (bits, row) in bits.iter_mut().zip(rows.by_ref()) {
+                        self.read(row, &mut values);
+                        for (bits, value) in bits.iter_mut().zip(&values) {
+                            *bits = if value.is_nan() { u64::MAX } else { (value + 0.0).to_bits() };
+                        }
+                        count += 1;
+                    }
+                },
+            );
+            let [a, b, c, d] = &bits;
+            for (((a, b), c), d) in a.iter().zip(b).zip(c).zip(d) {
                 let [first, second, third, fourth] = states;
-                states = [mix(first ^ bits(a)), mix(second ^ bits(b)), mix(third ^ bits(c)), mix(fourth ^ bits(d))];
+                states = [mix(first ^ a), mix(second ^ b), mix(third ^ c), mix(fourth ^ d)];
             }
             (count > 0).then(|| states.into_iter().take(count).map(mix))
         };

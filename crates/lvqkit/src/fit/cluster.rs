@@ -58,7 +58,7 @@ impl ClusterTable {
         let (transform, mut remote) = (settings.transform(&self.features, columns)?, self.remote.clone());
         remote.rows.transform = transform.clone();
         let table = Table { shards: Shards::Remote(remote), features: &self.features, columns, transform };
-        fit_table(&settings, table, &Threads::new(given.threads_or_default()), monitor)
+        fit_table(&settings, table, &Arc::new(Threads::new(given.threads_or_default())), monitor)
     }
 }
 

@@ -45,7 +45,13 @@ pub struct DeviceScore {
 pub trait Device: Send + Sync + std::fmt::Debug {
     /// Makes room for rows of this width, which have these classes and weights. Each may have a home, which is a
     /// prototype and the factor on the distance to it.
-    fn open(&self, width: usize, labels: &[u32], weights: Vec<f64>, homes: Vec<(u32, f32)>) -> Result<Arc<dyn DeviceRows>>;
+    fn open(
+        &self,
+        width: usize,
+        labels: &[u32],
+        weights: Vec<f64>,
+        homes: Vec<(u32, f32)>,
+    ) -> Result<Arc<dyn DeviceRows>>;
 }
 
 /// Rows that lie on a device.
@@ -95,7 +101,8 @@ struct DeviceCost {
 impl CostFunction for DeviceCost {
     fn evaluate(&mut self, parameters: &[f64], request: Request, gradient: Option<&mut [f64]>) -> Result<Score> {
         check_stop(request.stop)?;
-        let step = DeviceStep { network: &self.network, parameters, rows: request.rows, wants_gradient: gradient.is_some() };
+        let step =
+            DeviceStep { network: &self.network, parameters, rows: request.rows, wants_gradient: gradient.is_some() };
         let sums = self.on_device.rows.evaluate(step)?;
         if !sums.gradient.iter().chain([&sums.cost]).all(|value| value.is_finite()) {
             return Err(Error::new(ErrorKind::Diverged, "the cost or its gradient is not finite")

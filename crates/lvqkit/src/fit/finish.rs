@@ -28,7 +28,7 @@ impl Descended<'_> {
     /// The parameters of the kept epoch. Converting them to the optimizer's numbers and back rounds them,
     /// so a start that training has not improved on is taken from before that conversion.
     fn kept_parameters(&self) -> &[f64] {
-        if self.run.kept.epoch == 0 && !self.plan.descent.flattens {
+        if !self.run.has_moved() && !self.plan.descent.flattens {
             &self.start.parameters
         } else {
             &self.run.kept.parameters
@@ -52,14 +52,17 @@ impl Descended<'_> {
             return Ok(self.run.history.cost[self.run.kept.epoch]);
         }
         let network = &self.start.network;
-        let mut cost = self.prepared.training_cost(network, GradientMethod::quickest(network), self.summary.rows, None)?;
+        let mut cost =
+            self.prepared.training_cost(network, GradientMethod::quickest(network), self.summary.rows, None)?;
         Ok(cost.evaluate(self.kept_parameters(), Request::default(), None)?.cost)
     }
 
     /// The temperature and the softening, as far as the rows of this fit can tell them.
     fn temperatures(&self) -> Result<[f64; 2]> {
         let (network, parameters) = (&self.start.network, self.kept_parameters());
-        if let Some(model) = self.untrained_model().filter(|model| model.network == *network && !self.plan.refits_temperature) {
+        if let Some(model) =
+            self.untrained_model().filter(|model| model.network == *network && !self.plan.refits_temperature)
+        {
             return Ok([model.temperature, model.softening]);
         }
         // Priors make the scores probabilities as they are.
@@ -137,7 +140,14 @@ pub(super) fn finish(
     let Descended { plan, summary, prepared, start, run } = descended;
     let typical = summary.ranges.as_ref().and_then(|_| {
         let (classes, recipe) = (summary.class_rows.len(), &summary.recipe);
-        Typical::of(&summary.sample, classes, &recipe.centre, &summary.moments, recipe.fences.is_some())
+        Typical::of(
+            &summary.sample,
+            classes,
+            &recipe.centre,
+            &summary.moments,
+            recipe.fences.is_some(),
+            &shards.threads(),
+        )
     });
     drop((prepared, summary.sample, summary.subspace));
     let earlier_ranges = plan.earlier.and_then(|earlier| earlier.ranges.as_ref());

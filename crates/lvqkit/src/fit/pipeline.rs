@@ -27,7 +27,7 @@ pub(super) struct Table<'a, 'rows> {
 pub(super) fn fit_table(
     settings: &CheckedSettings,
     table: Table,
-    threads: &Threads,
+    threads: &Arc<Threads>,
     monitor: &mut Monitor,
 ) -> Result<Model> {
     let Table { mut shards, features, columns, transform } = table;

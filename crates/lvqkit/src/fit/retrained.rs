@@ -28,7 +28,10 @@ impl Model {
                 Parametrisation::Frozen => values.copy_from_slice(own),
                 _ if values == own => {}
                 Parametrisation::Positive => {
-                    values.iter_mut().zip(own).for_each(|(value, own)| *value = value.clamp(LEAST_SHARE * own, f64::MAX));
+                    values
+                        .iter_mut()
+                        .zip(own)
+                        .for_each(|(value, own)| *value = value.clamp(LEAST_SHARE * own, f64::MAX));
                 }
                 Parametrisation::NonNegative => values.iter_mut().for_each(|value| *value = value.clamp(0.0, f64::MAX)),
                 Parametrisation::Bounded => {

@@ -80,17 +80,23 @@ impl Question<Shard<'_, '_>> for ScoreModel {
 
         let mut fingerprint = Fingerprint::default();
         for part in shard.training.chunks(ROWS_AT_ONCE) {
-            let tasks: Vec<&[u32]> = part.chunks(ROWS_PER_TASK).collect();
+            let tasks: Vec<&[u32]> = part.chunks(ROWS_PER_TASK / 4).collect();
             let hashes = |task: usize| rows.hashes(tasks[task].iter().map(|&row| row as usize)).collect::<Vec<_>>();
             fingerprint.merge(&Fingerprint::of(shard.threads.map(tasks.len(), hashes).into_iter().flatten()));
         }
-        let (spectrum, mut cells) = (model.spectrum(), vec![0.0; rows.width()]);
-        let signals =
-            shard.training.iter().step_by(shard.training.len().div_ceil(ROWS_PER_TASK).max(1)).filter_map(|&row| {
-                rows.read(row as usize, &mut cells);
+        let spectrum = model.spectrum();
+        let sampled = shard.training.iter().step_by(shard.training.len().div_ceil(ROWS_PER_TASK).max(1));
+        let sampled: Vec<usize> = sampled.filter(|_| !spectrum.is_empty()).map(|&row| row as usize).collect();
+        let tasks: Vec<&[usize]> = sampled.chunks(ROWS_PER_TASK / 4).collect();
+        let weakest_of = |task: usize| {
+            let mut cells = vec![0.0; rows.width()];
+            let signal = |&row: &usize| {
+                rows.read(row, &mut cells);
                 Signal::of(&cells, spectrum)
-            });
-        let weakest_signal = signals.reduce(Signal::weakest);
+            };
+            tasks[task].iter().filter_map(signal).reduce(Signal::weakest)
+        };
+        let weakest_signal = shard.threads.map(tasks.len(), weakest_of).into_iter().flatten().reduce(Signal::weakest);
         rows.check_readable().map(|()| ModelScores { training, held_out, wins, fingerprint, weakest_signal })
     }
 }

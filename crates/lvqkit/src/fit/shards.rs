@@ -4,11 +4,14 @@
 //! of the shards. A table in memory is a single shard, so it and a cluster go through the same code.
 //! Only the work on single rows, such as mini-batches and Kohonen's rules, reads a shard in memory directly.
 
+use std::sync::Arc;
+
 use super::question::Question;
 use super::remote::Remote;
 use super::shard::{PreparedShard, RowRecipe, Shard};
 use crate::prepare::Flattening;
 use crate::support::error::{Error, Result};
+use crate::support::threads::Threads;
 
 /// The error for whatever needs single rows, or small batches of them, when they are on a cluster.
 pub(super) fn needs_rows_in_memory() -> Error {
@@ -44,6 +47,11 @@ impl<S> Shards<S> {
 }
 
 impl<'rows> RawShards<'_, 'rows> {
+    /// The threads for the client's own work on what the shards have answered.
+    pub fn threads(&self) -> Arc<Threads> {
+        self.in_memory().map_or_else(|| Arc::new(Threads::new(1)), |shard| shard.threads.clone())
+    }
+
     /// Sets this share of the rows aside, to decide when to stop.
     pub fn hold_out(&mut self, share: f64, seed: u64) -> Result<()> {
         let Self::InMemory(shard) = self else { return Err(needs_rows_in_memory()) };

@@ -16,6 +16,7 @@ use crate::support::threads::Threads;
 /// One number needs no more distances than this.
 const MOST_DISTANCES: usize = 60_000;
 const FEWEST_ROWS: usize = 500;
+const ROWS_PER_TASK: usize = 1024;
 /// Fewer held-out rows than this would give a noisier τ than the training rows do.
 pub(crate) const FEWEST_HELD_OUT: usize = 200;
 
@@ -47,23 +48,30 @@ pub(super) struct Excesses {
 
 impl MeasureExcesses {
     /// Measures `count` evenly spaced rows.
-    fn measure<T: Float>(&self, samples: &Samples<T>, count: usize) -> Result<Excesses> {
+    fn measure<T: Float>(&self, samples: &Samples<T>, count: usize, threads: &Threads) -> Result<Excesses> {
         let chosen: Vec<u32> = (0..count).map(|i| (i * samples.len() / count) as u32).collect();
         let mut search = Search::<T>::new(&self.network)?;
-        search.set(&self.parameters, false, &Threads::new(1));
-        let mut found = Excesses { values: Vec::new(), targets: Vec::new(), weight_unit: samples.mean_weight };
-        let (mut scratch, mut buffer) = (SearchScratch::default(), Vec::new());
-        samples.for_each_block(Some(&chosen), 0..count, 256, &mut Gathered::default(), &mut |block| {
-            search.for_each_tile(block.rows, search.project(block.rows, &mut buffer, None), &mut scratch, |tile| {
-                for lane in 0..tile.count {
-                    let row = tile.first + lane;
-                    let excess = self.add_row(tile, lane, block.labels[row] as usize, &mut found.values);
-                    found.targets.push(Target { weight: block.weights[row].wide(), excess });
-                }
-                Ok(())
-            })
-        })?;
-        Ok(found)
+        search.set(&self.parameters, false, threads);
+        let none = || Excesses { values: Vec::new(), targets: Vec::new(), weight_unit: samples.mean_weight };
+        let of_task = |task: usize| {
+            let (mut found, mut scratch, mut buffer) = (none(), SearchScratch::default(), Vec::new());
+            let part = task * ROWS_PER_TASK..count.min((task + 1) * ROWS_PER_TASK);
+            samples.for_each_block(Some(&chosen), part, 256, &mut Gathered::default(), &mut |block| {
+                search.for_each_tile(block.rows, search.project(block.rows, &mut buffer, None), &mut scratch, |tile| {
+                    for lane in 0..tile.count {
+                        let row = tile.first + lane;
+                        let excess = self.add_row(tile, lane, block.labels[row] as usize, &mut found.values);
+                        found.targets.push(Target { weight: block.weights[row].wide(), excess });
+                    }
+                    Ok(())
+                })
+            })?;
+            Ok(found)
+        };
+        threads.map(count.div_ceil(ROWS_PER_TASK), of_task).into_iter().try_fold(none(), |mut all, part: Result<_>| {
+            all.merge(part?);
+            Ok(all)
+        })
     }
 
     /// Appends the excesses of one row, and returns the one that its targets expect.
@@ -91,7 +99,7 @@ impl Question<PreparedShard<'_>> for MeasureExcesses {
         let (rows, of_all_shards) = held_out.map_or((&shard.training, self.training_rows), |rows| (rows, rows.len()));
         let wanted = (MOST_DISTANCES / self.network.sizes().classes).max(FEWEST_ROWS).min(of_all_shards);
         let own_share = (wanted * rows.len()).div_ceil(of_all_shards);
-        with_samples!(rows, samples => self.measure(samples, own_share))
+        with_samples!(rows, samples => self.measure(samples, own_share, &shard.threads))
     }
 }
 

@@ -10,6 +10,7 @@ use crate::parameters::{Block, Layout, Operands, Parameters, Sizes};
 use crate::prepare::{AnySamples, Subspace};
 use crate::support::error::{Error, Result};
 use crate::support::float::Float;
+use crate::support::threads::Threads;
 
 /// What the rest of the library needs to know of a metric. There are no defaults, so that a new
 /// metric has to answer each question.
@@ -70,13 +71,16 @@ pub(crate) struct StartingRows<'a> {
     pub subspace: Option<&'a Subspace>,
     /// All the rows if they are in memory, and otherwise a sample of them.
     pub sample: &'a AnySamples<'a>,
+    pub threads: &'a Threads,
     pub seed: u64,
 }
 
 impl StartingRows<'_> {
     /// See [`Subspace::leading_axes`]. Only a metric that has a matrix may ask for them.
     pub fn leading_axes(&self, count: usize) -> Result<Vec<f64>> {
-        self.subspace.ok_or_else(|| Error::data("the rows span no subspace to start from"))?.leading_axes(count)
+        self.subspace
+            .ok_or_else(|| Error::data("the rows span no subspace to start from"))?
+            .leading_axes(count, self.threads)
     }
 }
 

@@ -66,8 +66,10 @@ impl<'rows> SampleSource<'_, 'rows> {
     }
 
     fn borrow_as<T: Float>(&self, chosen: &Arc<Vec<u32>>, are_checked: bool) -> Result<Samples<'rows, T>> {
-        let is_small = self.bytes_of::<T>(chosen) <= LARGEST_NEEDLESS_COPY.min(self.room);
-        if is_small || !self.preparation.reads_quickly(self.rows) {
+        // The reciprocal of a tiny scale would overflow.
+        let mut scales = self.preparation.scaling.iter().flat_map(|scaling| &scaling.scale);
+        let is_small = self.bytes_of::<T>(chosen) <= LARGEST_NEEDLESS_COPY;
+        if is_small || scales.any(|scale| !scale.is_normal()) || !self.preparation.reads_quickly(self.rows) {
             return self.copy_as(chosen);
         }
         let order = match self.preparation.fill {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::data::Dataset;
+use crate::support::threads::Threads;
 
 /// A table with more cells than this is sampled.
 const MOST_CELLS: usize = 1 << 21;
@@ -35,9 +36,19 @@ impl ColumnSample {
 
     /// Those of the rows that are taken if each class is counted by itself, so that no class is missed.
     pub fn of_each_class(data: &Dataset, rows: impl Iterator<Item = usize>, row_step: usize) -> Vec<usize> {
-        let mut passed = vec![0; data.classes.len()];
+        Self::of_each_label(&data.labels, data.classes.len(), rows, row_step)
+    }
+
+    /// The same for rows with these labels.
+    pub fn of_each_label(
+        labels: &[u32],
+        classes: usize,
+        rows: impl Iterator<Item = usize>,
+        row_step: usize,
+    ) -> Vec<usize> {
+        let mut passed = vec![0; classes];
         let is_taken = |&row: &usize| {
-            let passed = &mut passed[data.labels[row] as usize];
+            let passed = &mut passed[labels[row] as usize];
             *passed += 1;
             Self::takes(*passed - 1, row_step)
         };
@@ -46,6 +57,10 @@ impl ColumnSample {
 
     pub fn new(features: usize) -> Self {
         Self(vec![Vec::new(); features])
+    }
+
+    pub fn reserve(&mut self, rows: usize) {
+        self.0.iter_mut().for_each(|column| column.reserve(rows));
     }
 
     pub fn add_row(&mut self, values: &[f64], weight: f64) {
@@ -65,6 +80,19 @@ impl ColumnSample {
     /// The cells of each feature, in no particular order.
     pub fn columns_mut(&mut self) -> impl Iterator<Item = &mut [Weighted]> {
         self.0.iter_mut().map(Vec::as_mut_slice)
+    }
+
+    /// What `of` makes of each feature's place and cells. The threads share the features if those are many.
+    pub fn map<R: Send>(&mut self, threads: &Threads, of: impl Fn(usize, &mut [Weighted]) -> R + Sync) -> Vec<R> {
+        const FEATURES_PER_TASK: usize = 64;
+        let mut results: Vec<Option<R>> = self.0.iter().map(|_| None).collect();
+        let tasks = self.0.chunks_mut(FEATURES_PER_TASK).zip(results.chunks_mut(FEATURES_PER_TASK)).enumerate();
+        threads.for_each(tasks, |(task, (columns, results))| {
+            for (j, (cells, result)) in (task * FEATURES_PER_TASK..).zip(columns.iter_mut().zip(results)) {
+                *result = Some(of(j, cells));
+            }
+        });
+        results.into_iter().flatten().collect()
     }
 
     /// Gives all the cells of each of these features the value of its first.

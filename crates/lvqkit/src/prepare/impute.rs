@@ -3,6 +3,7 @@
 use super::column_sample::{ColumnSample, Weighted, weighted_median};
 use super::moments::Moments;
 use crate::support::choice::choice;
+use crate::support::threads::Threads;
 
 choice! {
     /// What fills a missing cell. The value is learned from the training rows, and is the same for all prototypes.
@@ -24,10 +25,9 @@ fn has_two_values_at_most(cells: &[Weighted]) -> bool {
 }
 
 /// Each feature's value under [`Impute::Median`]. The sample and the moments are of the same prepared rows.
-pub(crate) fn medians(sample: &mut ColumnSample, moments: &Moments) -> Vec<f64> {
-    let of = |(j, cells): (usize, &mut [Weighted])| {
+pub(crate) fn medians(sample: &mut ColumnSample, moments: &Moments, threads: &Threads) -> Vec<f64> {
+    sample.map(threads, |j, cells| {
         let takes_mean = moments.deviation[j] == 0.0 || has_two_values_at_most(cells);
         if takes_mean { moments.mean[j] } else { weighted_median(cells) }
-    };
-    sample.columns_mut().enumerate().map(of).collect()
+    })
 }

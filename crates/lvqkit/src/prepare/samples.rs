@@ -12,7 +12,7 @@ use super::moments::Moments;
 use super::storage::Storage;
 use crate::support::cache::RowWriter;
 use crate::support::error::Result;
-use crate::support::float::{Float, add_scaled, grown_to, product, rounded};
+use crate::support::float::{Float, Precision, grown_to, product, rounded, with_precision};
 use crate::support::threads::Threads;
 
 /// Rows in the model's units, which are either all complete or all have gaps.
@@ -122,18 +122,25 @@ impl<T: Float> Samples<'_, T> {
     }
 
     /// The chosen rows less the mean, each times the root of its share of the weight. A gap counts as the mean.
-    pub fn deviations(&self, mean: &[f64], chosen: &[usize]) -> Vec<f64> {
-        let mut deviations = Vec::with_capacity(chosen.len() * mean.len());
-        for &at in chosen {
+    pub fn deviations<S: Float>(&self, mean: &[f64], chosen: &[usize]) -> Vec<S> {
+        let mut deviations = vec![S::ZERO; chosen.len() * mean.len()];
+        for (&at, out) in chosen.iter().zip(deviations.chunks_mut(mean.len())) {
             let (row, root) = (self.row(at), (self.weight(at).wide() / self.len() as f64).sqrt());
-            let cells = row.iter().zip(mean);
-            deviations.extend(cells.map(|(x, mean)| if x.is_gap() { 0.0 } else { root * (x.wide() - mean) }));
+            T::vectorize(
+                #[inline(always)]
+                || {
+                    for ((out, x), mean) in out.iter_mut().zip(&*row).zip(mean) {
+                        *out = if x.is_gap() { S::ZERO } else { S::of(root * (x.wide() - mean)) };
+                    }
+                },
+            );
         }
         deviations
     }
 
-    /// The covariance about this mean. If some rows are chosen, it is their share of the covariance.
-    pub fn covariance(&self, mean: &[f64], chosen: Option<&[usize]>, threads: &Threads) -> Vec<f64> {
+    /// The covariance about this mean. If some rows are chosen, it is their share of the covariance. The products are
+    /// summed in the precision `S`.
+    pub fn covariance<S: Float>(&self, mean: &[f64], chosen: Option<&[usize]>, threads: &Threads) -> Vec<f64> {
         const ROWS_AT_ONCE: usize = 192;
         // The matrix is symmetric, so it is cut into bands of this many columns, and each is computed from its diagonal down.
         const BAND: usize = 96;
@@ -141,12 +148,12 @@ impl<T: Float> Samples<'_, T> {
         let bands = || (0..n).step_by(BAND).map(|first| (first, BAND.min(n - first)));
         let parts = (count / 1024).min((1 << 20) / (n * n)).clamp(2, 8);
         let sums_of_part = |part: usize| {
-            let mut sums: Vec<Vec<f64>> = bands().map(|(first, width)| vec![0.0; (n - first) * width]).collect();
+            let mut sums: Vec<Vec<S>> = bands().map(|(first, width)| vec![S::ZERO; (n - first) * width]).collect();
             let (end, mut band) = ((part + 1) * count / parts, Vec::new());
             for start in (part * count / parts..end).step_by(ROWS_AT_ONCE) {
                 let places = start..end.min(start + ROWS_AT_ONCE);
                 let rows: Vec<usize> = places.map(|at| chosen.map_or(at, |chosen| chosen[at])).collect();
-                let deviations = self.deviations(mean, &rows);
+                let deviations = self.deviations::<S>(mean, &rows);
                 for ((first, width), sum) in bands().zip(&mut sums) {
                     band.clear();
                     deviations.chunks(n).for_each(|row| band.extend_from_slice(&row[first..][..width]));
@@ -160,7 +167,11 @@ impl<T: Float> Samples<'_, T> {
         for (band, (first, width)) in bands().enumerate() {
             for (i, row) in covariance.chunks_mut(n).enumerate().skip(first) {
                 let own = &mut row[first..][..width];
-                of_parts.iter().for_each(|sums| add_scaled(own, 1.0, &sums[band][(i - first) * width..][..width]));
+                for sums in &of_parts {
+                    own.iter_mut()
+                        .zip(&sums[band][(i - first) * width..])
+                        .for_each(|(total, sum)| *total += sum.wide());
+                }
             }
             for j in first..first + width {
                 (first + width..n).for_each(|i| covariance[j * n + i] = covariance[i * n + j]);
@@ -169,21 +180,22 @@ impl<T: Float> Samples<'_, T> {
         covariance
     }
 
-    /// A copy in memory of some rows, which must be in rising order. Their weights stay as they are.
-    pub fn picked(&self, chosen: &[usize]) -> Samples<'static, T> {
-        let origins: Vec<u32> = chosen.iter().map(|&at| self.origins[at]).collect();
-        let mut values = vec![T::ZERO; chosen.len() * self.width];
-        self.read(chosen.iter().copied(), &origins, &mut values);
-        Samples {
-            cells: Storage::Held(values),
+    /// Some rows, which must be in rising order, in the precision `S`. Their weights stay as they are.
+    pub fn thinned<S: Float>(&self, chosen: &[u32]) -> Result<Samples<'static, S>> {
+        let (mut writer, places) =
+            (RowWriter::new(chosen.len(), self.width, self.room), chosen.iter().map(|&at| at as usize));
+        let mut write = |block: LabelledBlock<T>| writer.push(block.rows.values.iter().map(|x| S::of(x.wide())));
+        self.for_each_block(Some(chosen), 0..chosen.len(), 64, &mut Gathered::default(), &mut write)?;
+        Ok(Samples {
+            cells: writer.finish()?.into(),
             width: self.width,
-            labels: chosen.iter().map(|&at| self.labels[at]).collect(),
-            weights: chosen.iter().map(|&at| self.weight(at)).collect(),
+            labels: places.clone().map(|at| self.labels[at]).collect(),
+            weights: places.clone().map(|at| S::of(self.weight(at).wide())).collect(),
             mean_weight: self.mean_weight,
-            origins: Arc::new(origins),
-            complete: chosen.partition_point(|&at| at < self.complete),
+            origins: Arc::new(places.map(|at| self.origins[at]).collect()),
+            complete: chosen.partition_point(|&at| (at as usize) < self.complete),
             room: self.room,
-        }
+        })
     }
 
     /// The same rows times a matrix that has one row for each feature. None of them may have a gap.
@@ -337,6 +349,11 @@ impl AnySamples<'_> {
     pub fn spread_over(&self, count: usize) -> impl Iterator<Item = usize> {
         let step = self.len().div_ceil(count);
         (0..self.len()).filter(move |&at| ColumnSample::takes(at, step))
+    }
+
+    /// See [`Samples::thinned`].
+    pub fn thinned(&self, chosen: &[u32], precision: Precision) -> Result<AnySamples<'static>> {
+        with_samples!(self, samples => with_precision!(precision, S => samples.thinned::<S>(chosen).map(AnySamples::from)))
     }
 
     /// See [`Samples::flattened`].

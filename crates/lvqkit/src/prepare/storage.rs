@@ -29,34 +29,64 @@ impl<T> From<RowStore<T>> for Storage<'_, T> {
     }
 }
 
+/// The scaling, the centring and the filling of gaps in one step, which is all that an epoch can afford.
+struct Rescaling<T> {
+    origin: Vec<f64>,
+    factor: Vec<f64>,
+    /// It is NaN if gaps stay.
+    fill: Vec<T>,
+    fences: Option<[Vec<T>; 2]>,
+}
+
+impl<T: Float> Rescaling<T> {
+    #[inline(always)]
+    fn apply<S: Float>(&self, cells: &[S], out: &mut [T]) {
+        let terms = self.origin.iter().zip(&self.factor).zip(&self.fill);
+        for ((out, cell), ((origin, factor), &fill)) in out.iter_mut().zip(cells).zip(terms) {
+            let value = T::of((cell.wide() - origin) * factor);
+            *out = if value.is_gap() { fill } else { value };
+        }
+        if let Some([low, high]) = &self.fences {
+            for ((cell, &low), &high) in out.iter_mut().zip(low).zip(high) {
+                let raised = if *cell < low { low } else { *cell };
+                *cell = if raised > high { high } else { raised };
+            }
+        }
+    }
+}
+
 impl<'rows, T: Float> Storage<'rows, T> {
     /// For rows that the preparation [can read quickly](Preparation::reads_quickly), and that have no bad cell. The cells
-    /// come out as a prepared copy would hold them, to the last bit.
+    /// differ from those of a prepared copy by rounding, since a multiplication takes the place of the division.
     pub fn rescaling(rows: Rows<'rows>, preparation: &Preparation, fences: Option<&Fences>, centre: &[f64]) -> Self {
+        let (n, mut origin) = (centre.len(), centre.to_vec());
+        preparation.undo(&mut origin);
         let centred = |values: &[f64]| -> Vec<T> {
             values.iter().zip(centre).map(|(value, centre)| T::of(value - centre)).collect()
         };
-        let fill = preparation.fill.as_deref().map(centred);
-        let limits = fences.map(|fences| fences.limits().map(centred));
-        let (preparation, centre) = (preparation.clone(), centre.to_vec());
+        let scales = preparation.scaling.as_ref().map_or(vec![1.0; n], |scaling| scaling.scale.clone());
+        let rescaling = Rescaling {
+            origin,
+            factor: scales.into_iter().map(f64::recip).collect(),
+            fill: preparation.fill.as_deref().map_or(vec![T::of(f64::NAN); n], centred),
+            fences: fences.map(|fences| fences.limits().map(centred)),
+        };
         Self::Rescaled(Arc::new(move |chosen: &[u32], out: &mut [T]| {
-            let has_gaps = !preparation.read_quickly(rows, chosen.iter().map(|&row| row as usize), &centre, out);
+            let places = chosen.iter().map(|&row| row as usize).zip(out.chunks_exact_mut(n));
             Isa::best().vectorize(
                 #[inline(always)]
                 || {
-                    if let Some(fill) = fill.as_ref().filter(|_| has_gaps) {
-                        for row in out.chunks_exact_mut(centre.len()) {
-                            for (cell, &fill) in row.iter_mut().zip(fill) {
-                                *cell = if cell.is_gap() { fill } else { *cell };
-                            }
+                    if let Some(cells) = rows.as_f32() {
+                        for (row, out) in places {
+                            rescaling.apply(&cells[row * n..][..n], out);
                         }
-                    }
-                    if let Some([low, high]) = &limits {
-                        for row in out.chunks_exact_mut(centre.len()) {
-                            for ((cell, &low), &high) in row.iter_mut().zip(low).zip(high) {
-                                let raised = if *cell < low { low } else { *cell };
-                                *cell = if raised > high { high } else { raised };
-                            }
+                    } else if let Some(cells) = rows.as_f64() {
+                        for (row, out) in places {
+                            rescaling.apply(&cells[row * n..][..n], out);
+                        }
+                    } else if let Some(mut reader) = rows.as_cached().map(RowCache::reader) {
+                        for (row, out) in places {
+                            rescaling.apply(reader.row(row), out);
                         }
                     }
                 },

@@ -3,6 +3,7 @@
 use crate::support::error::Result;
 use crate::support::float::product;
 use crate::support::linalg::{identity, leading_axes};
+use crate::support::threads::Threads;
 
 pub(crate) struct Subspace {
     pub features: usize,
@@ -19,10 +20,13 @@ impl Subspace {
 
     /// At most this many orthonormal rows: the basis itself if they can fill the subspace, and
     /// otherwise the leading principal axes.
-    pub fn leading_axes(&self, count: usize) -> Result<Vec<f64>> {
+    pub fn leading_axes(&self, count: usize, threads: &Threads) -> Result<Vec<f64>> {
         let dimension = self.dimension();
-        let in_basis =
-            if count >= dimension { identity(dimension) } else { leading_axes(&self.covariance, dimension, count)? };
+        let in_basis = if count >= dimension {
+            identity(dimension)
+        } else {
+            leading_axes(&self.covariance, dimension, count, threads)?
+        };
         Ok(match &self.basis {
             Some(basis) => product(&in_basis, dimension, basis),
             None => in_basis,

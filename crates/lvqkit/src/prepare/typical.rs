@@ -12,6 +12,7 @@ use super::step::Scope;
 use crate::data::Columns;
 use crate::support::error::Result;
 use crate::support::keys::{ensure, ensure_length};
+use crate::support::threads::Threads;
 
 /// A class's mean is taken over no more rows than about this, which place it within a sixteenth of a deviation.
 const ROWS_PER_CLASS: usize = 256;
@@ -78,7 +79,14 @@ impl Signal {
 
 impl Typical {
     /// `centre` has been subtracted from the sample and its moments. There is no answer unless every class has rows.
-    pub fn of(sample: &AnySamples, classes: usize, centre: &[f64], moments: &Moments, is_fenced: bool) -> Option<Self> {
+    pub fn of(
+        sample: &AnySamples,
+        classes: usize,
+        centre: &[f64],
+        moments: &Moments,
+        is_fenced: bool,
+        threads: &Threads,
+    ) -> Option<Self> {
         let (mut sizes, mut passed, mut members) = (vec![0usize; classes], vec![0; classes], vec![Vec::new(); classes]);
         sample.labels().iter().for_each(|&class| sizes[class as usize] += 1);
         let steps: Vec<usize> = sizes.iter().map(|size| size.div_ceil(ROWS_PER_CLASS)).collect();
@@ -98,7 +106,10 @@ impl Typical {
                 |(&(sum, total), centre): (&(f64, f64), &f64)| centre + if total > 0.0 { sum / total } else { 0.0 };
             Some((taken.len(), sums.iter().zip(centre).map(mean).collect()))
         };
-        let (rows, means) = members.iter().map(of_class).collect::<Option<(Vec<usize>, Vec<Vec<f64>>)>>()?;
+        let (rows, means) = threads
+            .map(classes, |class| of_class(&members[class]))
+            .into_iter()
+            .collect::<Option<(Vec<usize>, Vec<Vec<f64>>)>>()?;
         let uncentred = |ends: &[f64]| ends.iter().zip(centre).map(|(end, centre)| end + centre).collect();
         let limits = is_fenced.then(|| Ranges { low: uncentred(&moments.low), high: uncentred(&moments.high) });
         Some(Self {

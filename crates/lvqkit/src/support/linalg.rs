@@ -5,6 +5,7 @@ use lvqkit_kernel::{Eigen, Isa, Strided, Write, matmul, symmetric_eigen};
 use super::error::{Error, ErrorKind, Result};
 use super::float::{dot, product, transposed};
 use super::random::{Purpose, Random};
+use super::threads::Threads;
 
 /// Gives an axis the sign that makes its largest entry positive. Of entries that differ only by
 /// rounding the first counts, so that the sign is the same on every processor.
@@ -30,7 +31,7 @@ pub(crate) fn eigen(symmetric: &[f64], size: usize) -> Result<(Vec<f64>, Vec<f64
 
 /// The first `count` axes of [`eigen`], as rows. If the matrix is large and few axes are wanted, they come from
 /// subspace iteration (Halko, Martinsson and Tropp 2011). Axes of nearly equal eigenvalues may then be mixed.
-pub(crate) fn leading_axes(symmetric: &[f64], size: usize, count: usize) -> Result<Vec<f64>> {
+pub(crate) fn leading_axes(symmetric: &[f64], size: usize, count: usize, threads: &Threads) -> Result<Vec<f64>> {
     const SPARE: usize = 16;
     const ROUNDS: usize = 8;
     let kept = count + SPARE;
@@ -39,10 +40,14 @@ pub(crate) fn leading_axes(symmetric: &[f64], size: usize, count: usize) -> Resu
     }
     let mut random = Random::new(0, Purpose::Sample, 3);
     let mut basis: Vec<f64> = (0..kept * size).map(|_| random.uniform() - 0.5).collect();
+    let image = |basis: &[f64]| {
+        let halves: Vec<&[f64]> = basis.chunks(kept.div_ceil(2) * size).collect();
+        threads.map(halves.len(), |half| product(halves[half], size, symmetric)).concat()
+    };
     for _ in 0..ROUNDS {
-        basis = orthonormal_rows(&product(&basis, size, symmetric), size);
+        basis = orthonormal_rows(&image(&basis), size);
     }
-    let inside = product(&product(&basis, size, symmetric), size, &transposed(&basis, kept, size));
+    let inside = product(&image(&basis), size, &transposed(&basis, kept, size));
     let mut axes = product(&eigen(&inside, kept)?.1[..count * kept], kept, &basis);
     axes.chunks_mut(size).for_each(fix_sign);
     Ok(axes)
@@ -141,7 +146,8 @@ mod tests {
         let (size, mut random) = (300, Random::new(1, Purpose::Sample, 0));
         let axes = orthonormal_rows(&(0..size * size).map(|_| random.normal()).collect::<Vec<_>>(), size);
         let scaled: Vec<f64> = axes.iter().enumerate().map(|(at, entry)| entry / (1 + at / size) as f64).collect();
-        let found = leading_axes(&product(&transposed(&axes, size, size), size, &scaled), size, 3).unwrap();
+        let found =
+            leading_axes(&product(&transposed(&axes, size, size), size, &scaled), size, 3, &Threads::new(2)).unwrap();
         assert!(found.len() == 3 * size && found.iter().zip(&axes).all(|(a, b)| (a - b).abs() < 1e-5));
     }
 

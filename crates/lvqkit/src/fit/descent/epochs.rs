@@ -53,12 +53,19 @@ pub(crate) struct Run {
     /// The epochs 0, 1, 2, 4, … before that one, if the monitor wants them.
     pub snapshots: Vec<Snapshot>,
     pub stop: Stop,
+    /// Whether steps on a sample came before epoch 0.
+    pub was_warmed_up: bool,
 }
 
 impl Run {
     /// Whether the plan focuses the kept matrix. One that no epoch has moved stays as it started.
     pub(in crate::fit) fn is_focused_by(&self, plan: &DescentPlan) -> bool {
-        plan.focuses && self.kept.epoch > 0
+        plan.focuses && self.has_moved()
+    }
+
+    /// Whether the kept parameters are others than the start's.
+    pub(in crate::fit) fn has_moved(&self) -> bool {
+        self.kept.epoch > 0 || self.was_warmed_up
     }
 
     pub(super) fn all_parameters(&mut self) -> impl Iterator<Item = &mut Vec<f64>> {
@@ -79,7 +86,8 @@ pub(super) fn run(
         let what = || format!("optimising a model of {} numbers", position.len());
         check_memory(30 * position.len(), what, "choose a low `rank`, fewer `prototypes`, or `optimizer` adam")?;
     }
-    let first = objective.score(&position)?;
+    let known = (limits.epochs > 0).then(|| stepper.first_score(objective, &position)).flatten();
+    let first = known.map_or_else(|| objective.score(&position), Ok)?;
     let prototype_entries = objective.free.vector().prototype_entries;
     let (mut history, mut snapshots) = (History::default(), Vec::new());
     let (mut best, mut lowest_cost) = (Snapshot { epoch: 0, parameters: position.clone() }, f64::INFINITY);
@@ -144,7 +152,7 @@ pub(super) fn run(
     }
     let kept = if keeps_best || was_cut_short(stop) { best } else { Snapshot { epoch, parameters: position } };
     snapshots.retain(|snapshot| snapshot.epoch < kept.epoch);
-    Ok(Run { kept, history, snapshots, stop })
+    Ok(Run { kept, history, snapshots, stop, was_warmed_up: false })
 }
 
 /// Returns the score at the new position, or the reason why no step lowers the cost any more.

@@ -10,8 +10,10 @@ mod optimizer;
 mod parametrisation;
 mod penalty;
 mod reduction;
+mod warm_up;
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 pub(crate) use optimizer::minimise;
 
@@ -51,11 +53,20 @@ pub(super) fn descend(
     summary: &Summary,
     start: &Start,
     shards: &PreparedShards,
-    threads: &Threads,
+    threads: &Arc<Threads>,
     monitor: &mut Monitor,
 ) -> Result<Run> {
     let (schedules, ranges) = (&plan.schedules, ranges_of_rows(plan, summary));
-    let descent = Descent { plan: &plan.descent, schedules, ranges, device: plan.device, seed: plan.seed, summary, threads };
+    let descent = Descent {
+        plan: &plan.descent,
+        schedules,
+        ranges,
+        warms_up: warm_up::pays(plan, summary, start),
+        device: plan.device,
+        seed: plan.seed,
+        summary,
+        threads,
+    };
     let mut run = if plan.descent.flattens {
         let flattened = Flattened::new(start, &summary.sample, shards)?;
         let mut run = descent.in_subspace(&flattened.start, &flattened.shards, monitor)?;
@@ -81,10 +92,11 @@ struct Descent<'a> {
     schedules: &'a [ScheduledConstant],
     /// What `w=range` keeps the prototypes in.
     ranges: Ranges,
+    warms_up: bool,
     device: Option<&'a dyn Device>,
     seed: u64,
     summary: &'a Summary<'a>,
-    threads: &'a Threads,
+    threads: &'a Arc<Threads>,
 }
 
 impl Descent<'_> {
@@ -122,7 +134,7 @@ impl Descent<'_> {
             plan.penalty,
             self.threads,
         );
-        let (free, position): (&dyn Coordinates, _) = match &start.prior {
+        let (free, mut position): (&dyn Coordinates, _) = match &start.prior {
             Some(prior) => (prior, prior.first_position()),
             None => (&normalised, normalised.position_of(&start.parameters)),
         };
@@ -148,7 +160,12 @@ impl Descent<'_> {
             stop: monitor.stop,
             buffers: Default::default(),
         };
+        if self.warms_up {
+            let sample = warm_up::cost_on_sample(network, self.summary, shards, self.threads)?;
+            warm_up::descend_on(sample, &mut objective, stepper.as_mut(), &mut position);
+        }
         let mut run = epochs::run(&mut objective, stepper.as_mut(), position, &self.limits(start), monitor)?;
+        run.was_warmed_up = self.warms_up;
         run.all_parameters().for_each(|position| free.write_parameters(&std::mem::take(position), position));
         Ok(run)
     }

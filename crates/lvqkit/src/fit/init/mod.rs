@@ -51,10 +51,10 @@ pub(super) fn initialise(plan: &Plan, summary: &Summary, shards: &PreparedShards
     if let Some(preset) = &plan.preset {
         return regularised::start(plan, preset, summary, parameters, threads);
     }
-    start_metric(plan, summary, &mut parameters)?;
+    start_metric(plan, summary, &mut parameters, threads)?;
 
     // The prototypes and a named distance both start from the rows as they are behind the layer, if there is one.
-    let sample = network.metric.behind_layer(network.layout.view(&parameters), sample_for_layer(plan, summary))?;
+    let sample = network.metric.behind_layer(network.layout.view(&parameters), sample_for_layer(plan, summary)?)?;
     if let BlockStart::Placed(init) = plan.starts[0] {
         let known_mean = if network.has_layer() { vec![0.0; sample.width()] } else { summary.moments.mean.clone() };
         let placement = Placement { init, sizes: network.sizes(), known_mean: &known_mean, seed: plan.seed };
@@ -65,7 +65,7 @@ pub(super) fn initialise(plan: &Plan, summary: &Summary, shards: &PreparedShards
     if let Some(named) = network.distance().and_then(|distance| distance.named) {
         let covariance = || match network.has_layer() {
             true => {
-                with_samples!(&sample, sample => Ok(sample.covariance(&sample.moments_of_all()?.mean, None, threads)))
+                with_samples!(&sample, sample => Ok(sample.covariance::<f64>(&sample.moments_of_all()?.mean, None, threads)))
             }
             false => covariance(shards, &summary.moments.mean),
         };
@@ -124,13 +124,14 @@ fn inherited_and_declared(plan: &Plan, summary: &Summary) -> Vec<f64> {
     parameters
 }
 
-fn start_metric(plan: &Plan, summary: &Summary, parameters: &mut [f64]) -> Result<()> {
+fn start_metric(plan: &Plan, summary: &Summary, parameters: &mut [f64], threads: &Threads) -> Result<()> {
     let Network { metric, layout, .. } = &plan.network;
     let rows = StartingRows {
         deviation: &summary.moments.deviation,
         subspace: summary.subspace.as_ref(),
         sample: &summary.sample,
         seed: plan.seed,
+        threads,
     };
     if is_left_to(Owner::Metric, plan) {
         metric.start(layout, &rows, parameters)?;
@@ -142,11 +143,11 @@ fn start_metric(plan: &Plan, summary: &Summary, parameters: &mut [f64]) -> Resul
 
 /// The summary's sample, thinned if a layer would have to copy too much of it. Each class keeps its
 /// first rows. A start at the class means keeps all the rows, so that no mean depends on the seed.
-fn sample_for_layer<'rows>(plan: &Plan, summary: &Summary<'rows>) -> AnySamples<'rows> {
+fn sample_for_layer<'rows>(plan: &Plan, summary: &Summary<'rows>) -> Result<AnySamples<'rows>> {
     let (sample, sizes) = (&summary.sample, plan.network.sizes());
     let most = (MOST_CELLS_BEHIND_LAYER / sizes.features.max(sizes.rank)).max(1);
     if !plan.network.has_layer() || sample.len() <= most || matches!(plan.starts[0], BlockStart::Placed(Init::Mean)) {
-        return sample.clone();
+        return Ok(sample.clone());
     }
     let drawn = Random::new(plan.seed, Purpose::Sample, 1).subset(sample.len(), most);
     let mut seen = vec![0; sizes.classes];
@@ -155,6 +156,6 @@ fn sample_for_layer<'rows>(plan: &Plan, summary: &Summary<'rows>) -> AnySamples<
         *seen += 1;
         *seen <= ROWS_PER_CENTRE || drawn.binary_search(at).is_ok()
     };
-    let kept: Vec<usize> = (0..sample.len()).filter(is_kept).collect();
-    with_samples!(sample, sample => sample.picked(&kept).into())
+    let kept: Vec<u32> = (0..sample.len()).filter(is_kept).map(|at| at as u32).collect();
+    sample.thinned(&kept, summary.recipe.precision)
 }

@@ -125,13 +125,14 @@ pub(super) struct ScaledRows<'a> {
 /// The notice about the outlying cells, if there are any.
 pub(super) fn notice(rows: ScaledRows, shards: &RawShards) -> Result<Option<Notice>> {
     let ScaledRows { sample, moments, scaling, features, weighting, class_rows } = rows;
-    let in_table_units = |(feature, cells): (usize, &mut [Weighted])| {
+    let in_table_units = |feature: usize, cells: &mut [Weighted]| {
+        let cells = Some(cells).filter(|_| moments.deviation[feature] > 0.0)?;
         let (median, reach) = usual_values(cells, [moments.low[feature], moments.high[feature]])?;
         let (offset, scale) = scaling.map_or((0.0, 1.0), |scaling| (scaling.offset[feature], scaling.scale[feature]));
         Some(Usual { feature, median: median * scale + offset, reach: reach * scale })
     };
-    let varying = sample.columns_mut().enumerate().filter(|(feature, _)| moments.deviation[*feature] > 0.0);
-    let question = LocateOutliers { usual: varying.filter_map(in_table_units).collect(), weighting: weighting.clone() };
+    let usual = sample.map(&shards.threads(), in_table_units).into_iter().flatten().collect();
+    let question = LocateOutliers { usual, weighting: weighting.clone() };
     if question.usual.is_empty() {
         return Ok(None);
     }

@@ -9,8 +9,8 @@ use crate::fit::shard::{Shard, Weighting};
 use crate::fit::shards::{RawShards, Shards};
 use crate::monitor::{Monitor, Notice};
 use crate::prepare::{
-    Adjustment, ColumnSample, Fences, FittedChain, Impute, Moments, Preparation, Ranges, Scale, ScaledValues, Statistics, TransformPlan,
-    constant_but_for_rounding, medians,
+    Adjustment, ColumnSample, Fences, FittedChain, Impute, Moments, Preparation, Ranges, Scale, ScaledValues,
+    Statistics, TransformPlan, constant_but_for_rounding, medians,
 };
 use crate::support::error::Result;
 use crate::support::threads::Threads;
@@ -73,7 +73,7 @@ pub(super) fn fit(
             }
             fitted.hold_constant(&constant);
             fitted.preparation.fill = match impute {
-                Impute::Median => sample.as_mut().map(|sample| medians(sample, &fitted.moments)),
+                Impute::Median => sample.as_mut().map(|sample| medians(sample, &fitted.moments, &shards.threads())),
                 Impute::Mean => Some(fitted.moments.mean.clone()),
                 Impute::None => None,
             };
@@ -111,7 +111,8 @@ impl<'s, 'a, 'rows> TrainingRows<'s, 'a, 'rows> {
         monitor: &mut Monitor,
     ) -> Result<Option<Adjustment>> {
         let mut learn = |shard: &Shard| {
-            let of = |centres: &Vec<u32>| centres::learn(shard, centres, &fitted.preparation, &fitted.moments.mean, monitor);
+            let of =
+                |centres: &Vec<u32>| centres::learn(shard, centres, &fitted.preparation, &fitted.moments.mean, monitor);
             shard.data.centres.as_ref().map(of).transpose()
         };
         match self.shards {

@@ -84,6 +84,7 @@ impl Question<Shard<'_, '_>> for SampleColumns {
     fn answer(&self, shard: &Shard) -> Result<Vec<ColumnSample>> {
         let count = if self.by_class { self.stage.weighting.classes.len() } else { 1 };
         let mut samples = vec![ColumnSample::new(shard.features.len()); count];
+        samples.iter_mut().for_each(|sample| sample.reserve(shard.training.len() / self.row_step / count + 8));
         self.stage.for_each_row(shard, self.row_step, |values, Label { class, weight }| {
             samples[if self.by_class { class as usize } else { 0 }].add_row(values, weight);
         })?;

@@ -11,7 +11,7 @@ use crate::fit::shard::PreparedShard;
 use crate::fit::shards::PreparedShards;
 use crate::prepare::{Samples, Subspace, with_samples};
 use crate::support::error::Result;
-use crate::support::float::{Float, product, transposed};
+use crate::support::float::{Float, Precision, product, transposed, with_precision};
 use crate::support::linalg::{eigen, gram, identity, orthonormal_rows};
 use crate::support::random::{Purpose, Random};
 
@@ -19,6 +19,8 @@ use crate::support::random::{Purpose, Random};
 const NEGLIGIBLE: f64 = 1e-13;
 /// A covariance that takes far more multiplications than this is tried on a sample of the rows first.
 const SAMPLED_WORK: usize = 50_000_000;
+/// With this many features, even the covariance of a sample is a large part of a short fit.
+const MANY_FEATURES: usize = 256;
 /// A stream with up to this many features gets a matrix of full rank, however small its first batch is.
 const MOST_FEATURES_AT_FULL_RANK: usize = 1000;
 /// A wider stream gets this many directions for each class, beyond those that its first batch spans.
@@ -48,6 +50,8 @@ struct Sampling {
     all_rows: usize,
     varying_features: Vec<usize>,
     seed: u64,
+    /// Single precision takes half the time, and is enough unless some features are nearly dependent.
+    precision: Precision,
 }
 
 impl Sampling {
@@ -94,7 +98,8 @@ impl Question<PreparedShard<'_>> for FindCovariance {
     fn answer(&self, shard: &PreparedShard) -> Result<Covariance> {
         let entries = with_samples!(&shard.training, samples => {
             let chosen = self.sampling.as_ref().map(|sampling| sampling.rows_of(samples));
-            samples.covariance(&self.mean, chosen.as_deref(), &shard.threads)
+            let precision = self.sampling.as_ref().map_or(Precision::F64, |sampling| sampling.precision);
+            with_precision!(precision, S => samples.covariance::<S>(&self.mean, chosen.as_deref(), &shard.threads))
         });
         Ok(Covariance { weight: shard.training.total_weight(), entries })
     }
@@ -166,7 +171,7 @@ impl Finder<'_> {
     }
 
     /// The covariance among the varying features, with each measured in its given unit.
-    fn among_varying(&self, covariance: &[f64], unit: &dyn Fn(usize) -> f64) -> Vec<f64> {
+    fn among_varying(&self, covariance: &[f64], unit: impl Fn(usize) -> f64) -> Vec<f64> {
         let mut entries = Vec::with_capacity(self.varying.len().pow(2));
         for &i in &self.varying {
             entries.extend(self.varying.iter().map(|&j| covariance[i * self.n + j] / unit(i) / unit(j)));
@@ -180,14 +185,16 @@ impl Finder<'_> {
             return Subspace { features: self.n, basis: None, covariance };
         }
         let basis = Some(self.widened(&identity(self.varying.len())));
-        Subspace { features: self.n, basis, covariance: self.among_varying(&covariance, &|_| 1.0) }
+        Subspace { features: self.n, basis, covariance: self.among_varying(&covariance, |_| 1.0) }
     }
 
     /// Cholesky's method shows this usual case in a fraction of the time that the eigenvalues take.
-    fn clearly_spans_all_varying(&self, covariance: &[f64]) -> bool {
+    fn clearly_spans_all_varying(&self, covariance: &[f64], precision: Precision) -> bool {
+        let above_rounding = if precision == Precision::F32 { 1e-3 } else { 1e-8 };
         let size = self.varying.len();
-        let mut correlation = self.among_varying(covariance, &|j| covariance[j * self.n + j].sqrt());
-        correlation.iter_mut().step_by(size + 1).for_each(|entry| *entry -= 1e-8);
+        let spreads: Vec<f64> = covariance.iter().step_by(self.n + 1).map(|variance| variance.sqrt()).collect();
+        let mut correlation = self.among_varying(covariance, |j| spreads[j]);
+        correlation.iter_mut().step_by(size + 1).for_each(|entry| *entry -= above_rounding);
         correlation.iter().all(|entry| entry.is_finite()) && is_positive_definite(Isa::best(), correlation, size)
     }
 
@@ -195,7 +202,8 @@ impl Finder<'_> {
     fn of_few_rows(&self) -> Result<Subspace> {
         let (moments, rows, width) = (&self.summary.moments, self.summary.rows, self.varying.len());
         let all: Vec<usize> = (0..rows).collect();
-        let mut deviations = with_samples!(&self.summary.sample, samples => samples.deviations(&moments.mean, &all));
+        let mut deviations: Vec<f64> =
+            with_samples!(&self.summary.sample, samples => samples.deviations(&moments.mean, &all));
         let mut is_varying = moments.deviation.iter().cycle().map(|&deviation| deviation > 0.0);
         deviations.retain(|_| is_varying.next() == Some(true));
 
@@ -211,19 +219,21 @@ impl Finder<'_> {
     fn of_many_rows(&self) -> Result<Subspace> {
         let (moments, n, width) = (&self.summary.moments, self.n, self.varying.len());
         let (wanted_rows, all_rows) = ((6 * n).max(SAMPLED_WORK / (n * n)), self.summary.rows);
-        if all_rows > 2 * wanted_rows {
-            let sampling = Sampling { wanted_rows, all_rows, varying_features: self.varying.clone(), seed: self.seed };
+        let precisions = [(n >= MANY_FEATURES).then_some(Precision::F32), Some(Precision::F64)];
+        for precision in precisions.into_iter().flatten().filter(|_| all_rows > 2 * wanted_rows) {
+            let sampling =
+                Sampling { wanted_rows, all_rows, varying_features: self.varying.clone(), seed: self.seed, precision };
             let of_sample =
                 self.shards.ask(&FindCovariance { mean: moments.mean.clone(), sampling: Some(sampling) })?;
-            if self.clearly_spans_all_varying(&of_sample.entries) {
+            if self.clearly_spans_all_varying(&of_sample.entries, precision) {
                 return Ok(self.of_all_varying(of_sample.entries));
             }
         }
         let covariance = covariance(self.shards, &moments.mean)?;
-        if self.clearly_spans_all_varying(&covariance) {
+        if self.clearly_spans_all_varying(&covariance, Precision::F64) {
             return Ok(self.of_all_varying(covariance));
         }
-        let (values, mut axes) = eigen(&self.among_varying(&covariance, &|j| moments.deviation[j]), width)?;
+        let (values, mut axes) = eigen(&self.among_varying(&covariance, |j| moments.deviation[j]), width)?;
         let dimension = significant(&values);
         if dimension == width {
             return Ok(self.of_all_varying(covariance));

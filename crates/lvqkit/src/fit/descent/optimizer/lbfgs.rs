@@ -4,6 +4,7 @@
 use std::collections::VecDeque;
 
 use super::{Evaluation, Objective, Outcome, Stepper};
+use crate::cost::Score;
 use crate::support::error::{ErrorKind, Result};
 use crate::support::float::{add_scaled, dot};
 
@@ -115,6 +116,11 @@ impl Lbfgs {
 }
 
 impl Stepper for Lbfgs {
+    fn first_score(&mut self, objective: &mut dyn Objective, position: &[f64]) -> Option<Score> {
+        self.current = objective.evaluate(position, None, &mut self.gradient).ok();
+        self.current?.score
+    }
+
     fn forget_cost(&mut self) {
         (self.current, self.has_settled) = (None, false);
     }

@@ -47,6 +47,10 @@ pub(super) enum Outcome {
 }
 
 pub(super) trait Stepper {
+    /// The score at the start, if the first epoch would compute it anyway. A fault is left for that epoch to report.
+    fn first_score(&mut self, _: &mut dyn Objective, _position: &[f64]) -> Option<Score> {
+        None
+    }
     fn epoch(&mut self, objective: &mut dyn Objective, position: &mut [f64], epoch: usize) -> Result<Outcome>;
     /// Drops the cost and the gradient that it has kept from the last epoch, because they no longer hold.
     fn forget_cost(&mut self);
