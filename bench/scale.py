@@ -1,5 +1,6 @@
 """Tables past one machine's memory, and past one process."""
 
+import warnings
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,9 @@ def cluster(folder: Path) -> None:
     import distributed
 
     import lvqkit.dask
+
+    # The rows start in this process, which Dask advises against.
+    warnings.filterwarnings("ignore", "Sending large graph")
 
     def row(features: int, partitions: int, kind: Any, **settings: Any) -> list[object]:
         x, y = clusters(1_000_000, features)

@@ -28,7 +28,8 @@ from harness import (
 )
 from workers import work
 
-CAP = 20.0
+CAP = 10.0
+CAP_OF_OTHER_METHODS = 30.0
 ROUNDS = 2
 NAMES = {"numpy": "tuned NumPy", "jax": "tuned JAX", "sklearn_lvq": "sklearn-lvq"}
 PUBLISHED = {"prosemble": "f32", "sklvq": "f64", "sklearn_lvq": "f64"}
@@ -66,7 +67,6 @@ class Race:
                 for key in ((precision, threads) for precision in PRECISIONS for threads in (1, 2)):
                     self.peaks[key] = max(self.peaks.get(key, 0), peak(*key))
                 time.sleep(0.2)
-        self.fit = {entry: quickest_fit(case, *entry) for entry in OURS + PEERS}
 
     def lead(self, results: Results, precision: str, names: Iterable[str]) -> object:
         """How many times faster we are than the fastest of these in this precision."""
@@ -81,9 +81,14 @@ def keep_best(best: dict[str, Any], found: dict[str, Any]) -> None:
     }
 
 
+def fit_once(case: Case, name: str, precision: str, *recipe_and_epochs: object) -> dict[str, Any]:
+    cap = CAP_OF_OTHER_METHODS if name in OTHER_METHODS else CAP
+    return work(name, "fit", precision, case.problem, *recipe_and_epochs, cap=cap)
+
+
 def quickest_fit(case: Case, name: str, precision: str) -> dict[str, Any]:
-    fits = [work(name, "fit", precision, case.problem, cap=CAP)]
-    fits += [work(name, "fit", precision, case.problem, recipe, cap=CAP) for recipe in fits[0]["recipes"][1:]]
+    fits = [fit_once(case, name, precision)]
+    fits += [fit_once(case, name, precision, recipe) for recipe in fits[0]["recipes"][1:]]
     return min(fits, key=lambda fit: fit["seconds"] if "megabytes" in fit else 1e9 - fit.get("best", 0))
 
 
@@ -95,18 +100,21 @@ def cell(result: dict[str, Any], key: str, unit: float) -> object:
     return float(result[key] * unit)
 
 
+def print_results(
+    title: str, columns: dict[str, Results], key: str, unit: float, entries: Iterable[tuple[str, str]]
+) -> None:
+    def row(name: str, precision: str) -> list[object]:
+        shown_name = OTHER_METHODS.get(name) or f"{NAMES.get(name, name)}, {precision}"
+        return [shown_name, *(cell(results[name, precision], key, unit) for results in columns.values())]
+
+    print_table(title, ["", *columns], (row(*entry) for entry in entries))
+
+
 def peers(folder: Path) -> None:
     races = [Race(case) for case in cases(folder, WORKLOADS)]
 
-    def table(title: str, part: str, key: str, unit: float, entries: list[tuple[str, str]] = OURS + PEERS) -> None:
-        rows = (
-            [
-                f"{NAMES.get(entry[0], entry[0])}, {entry[1]}",
-                *(cell(getattr(race, part)[entry], key, unit) for race in races),
-            ]
-            for entry in entries
-        )
-        print_table(title, ["", *(race.name for race in races)], rows)
+    def table(title: str, part: str, key: str, unit: float) -> None:
+        print_results(title, {race.name: getattr(race, part) for race in races}, key, unit, OURS + PEERS)
 
     def leads() -> Rows:
         for race in races:
@@ -123,34 +131,32 @@ def peers(folder: Path) -> None:
     heading = ["", "epoch: NumPy", "JAX", "fastest toolkit", "prediction: NumPy", "peak, GFLOP/s", "two threads (BLAS)"]
     print_table("Times faster", heading, leads())
     table("Epoch, ms", "epoch", "seconds", 1e3)
-    table("A fit to the same accuracy, s", "fit", "seconds", 1)
-    table("Compiling, beside that, s", "fit", "compiling", 1, [e for e in PEERS if e[0] in ("jax", "prosemble")])
-    table("Peak memory of the fit beyond the table, MB", "fit", "megabytes", 1)
     table("Prediction of all training rows, ms", "predict", "seconds", 1e3)
     table("Prediction of one row, µs", "predict", "row", 1e6)
 
 
 def whole_fit(folder: Path) -> None:
-    """The time to the workload's accuracy, beside tuned NumPy and what a user would pick in place of LVQ."""
-    entries = [*OURS, *PEERS[:2], *((name, "f64") for name in OTHER_METHODS)]
+    """The time to the workload's accuracy, beside the peers and what a user would pick in place of LVQ."""
+    entries = [*OURS, *PEERS, *((name, "f64") for name in OTHER_METHODS)]
     columns: dict[str, Results] = {}
     for case in cases(folder, WORKLOADS):
         columns[case.name] = fits = {entry: quickest_fit(case, *entry) for entry in entries}
-        # A further turn goes to all who have reached the accuracy, and starts at the effort that it took.
-        for entry in (entry for entry in entries if "megabytes" in fits[entry]):
-            recipe, effort = fits[entry]["recipe"], fits[entry]["epochs"]
-            again = work(entry[0], "fit", entry[1], case.problem, recipe, effort, cap=CAP)
-            fits[entry]["seconds"] = min(fits[entry]["seconds"], again["seconds"])
+        # A second turn goes to all who have reached the accuracy, and starts at the effort that it took.
+        for entry, first in fits.items():
+            if "megabytes" in first:
+                again = fit_once(case, *entry, first["recipe"], first["epochs"])
+                first["seconds"] = min(first["seconds"], again["seconds"] if "megabytes" in again else first["seconds"])
 
-    def rows() -> Rows:
-        for name, precision in entries:
-            title = OTHER_METHODS.get(name) or f"{NAMES.get(name, name)}, {precision}"
-            yield [title, *(cell(fits[name, precision], "seconds", 1) for fits in columns.values())]
-        for precision in PRECISIONS:
-            times = ([fits[name, precision]["seconds"] for name in ("numpy", "lvqkit")] for fits in columns.values())
-            yield [f"NumPy over lvqkit, {precision}", *(theirs / ours for theirs, ours in times)]
+    def leads(precision: str) -> list[object]:
+        times = ([fits[name, precision]["seconds"] for name in ("numpy", "lvqkit")] for fits in columns.values())
+        return [precision, *(theirs / ours for theirs, ours in times)]
 
-    print_table("A fit to the same accuracy, s", ["", *columns], rows())
+    print_table("Times faster than tuned NumPy", ["", *columns], map(leads, PRECISIONS))
+    print_results("A fit to the same accuracy, s", columns, "seconds", 1, entries)
+    print_results(
+        "Compiling, beside that, s", columns, "compiling", 1, [e for e in PEERS if e[0] in ("jax", "prosemble")]
+    )
+    print_results("Peak memory of the fit beyond the table, MB", columns, "megabytes", 1, entries)
 
 
 def growth(folder: Path) -> None:

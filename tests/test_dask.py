@@ -1,5 +1,6 @@
 """Two worker processes on loopback train what one machine does."""
 
+import copy
 import json
 import os
 import signal
@@ -13,7 +14,7 @@ from sklearn.base import clone
 
 import lvqkit
 import lvqkit.dask
-from conftest import blobs, spectra
+from conftest import blobs
 
 
 @pytest.fixture(scope="module")
@@ -106,6 +107,15 @@ def test_a_fit_outlives_a_worker(client, arrays, monkeypatch, model):
     )
 
 
+def test_partitions_on_one_worker_are_shared_out(client, arrays):
+    client.wait_for_workers(2)
+    cluster, worker = lvqkit.dask._Cluster(*arrays[2:], client), next(iter(client.nthreads()))
+    cluster.parts = [client.submit(copy.copy, part, workers=[worker]) for part in cluster.parts]
+    cluster.balance()
+    sizes, holders = cluster.gather(lvqkit.dask.Partition.size), client.who_has(cluster.parts)
+    assert sum(size for size, part in zip(sizes, cluster.parts, strict=True) if worker in holders[part.key]) == 100
+
+
 def test_centres_are_adjusted_for_as_on_one_machine(client, wine_xy):
     """The first partition lacks a centre, and must not number the others in its own way."""
     x, y = wine_xy[0].astype(float), wine_xy[1]
@@ -124,8 +134,10 @@ def test_the_choices_of_a_fit_are_those_of_one_machine(client, arrays):
     spread, alone = lvqkit.dask.fit(lvqkit.RMLVQ(), *parts), lvqkit.RMLVQ().fit(x, y)
     assert spread.tuned_ == alone.tuned_ and spread.tuned_["preset"]
     np.testing.assert_allclose(spread.predict_proba(x), alone.predict_proba(x), atol=1e-4)
-    frame = spectra(rows=200, band=0.03)
-    x, y = frame.iloc[:, :-1].to_numpy(), np.arange(200) % 2
+    # A faint band under large baselines is found only if the descent flattens the rows.
+    random, y, along = np.random.default_rng(0), np.arange(200) % 2, np.linspace(0, 1, 60)
+    x = random.normal(0, 30, (200, 8)) @ np.cos(np.outer(np.arange(8), 3 * along)) + random.normal(0, 0.01, (200, 60))
+    x += 0.02 * np.outer(y, np.exp(-(((along - 0.3) / 0.03) ** 2)))
     spread = lvqkit.dask.fit(lvqkit.GMLVQ(), dask.array.from_array(x, (70, -1)), dask.array.from_array(y, 70))
     alone = lvqkit.GMLVQ().fit(x, y)
     assert alone._model.to_json() != lvqkit.GMLVQ(optimizer="lbfgs").fit(x, y)._model.to_json()

@@ -126,9 +126,38 @@ def test_files_that_are_no_parts_of_one_table_are_refused(lvq):
     frame = blobs(rows=300)
     write_parts(frame)
     frame[["m2", "m1", "m3", "class"]].to_csv("parts/part-7.csv", index=False)
-    assert "part-7.csv: its header differs" in lvq.error("train", "parts")
+    error = lvq.error("train", "parts")
+    assert "its header differs" in error and "part-7.csv" in error
     os.rename("parts/part-7.csv", "parts/test.csv")
     assert "test.csv: its name differs" in lvq.error("train", "parts")
+    for name in ("train", "test"):
+        Path("study", name).mkdir(parents=True)
+        frame.to_csv(f"study/{name}/data.csv", index=False)
+    assert "its name differs from test/data.csv" in lvq.error("train", "study")
+
+
+def test_a_header_of_wavelengths_is_never_a_row(lvq):
+    frame = spectra(rows=300)
+    frame.to_csv("t.csv", index=False)
+    write_parts(frame, lambda text: f"# exported with {len(text)} bytes\n{text}".encode())
+    same_model(lvq, "t.csv", "--epochs", 2, streamed=["parts", "--epochs", 2])
+    spectra(axis=range(851, 931, 2)).to_csv("parts/part-9.csv", index=False)
+    assert "part-9.csv: its header differs" in lvq.error("train", "parts")
+
+
+def test_parts_that_split_has_cut_share_the_first_header(lvq):
+    lines = blobs(rows=1500, gap=1).to_csv(index=False).splitlines(keepends=True)
+    Path("t.csv").write_text("".join(lines))
+    Path("parts").mkdir()
+    for name, part in {"xaa": lines[:30], "xab": lines[30:900], "xac": lines[900:]}.items():
+        Path("parts", name).write_text("".join(part))
+    same_model(lvq, "t.csv", streamed=["parts"])
+
+
+def test_a_few_features_of_a_large_file_stay_in_memory(lvq):
+    blobs(rows=1500, width=30).to_csv("t.csv", index=False)
+    done = lvq.run("train", "t.csv", "--features", "m1,m2", "--memory", "100K", "--report", "r.html", "--json")
+    assert "streamed" not in done.stderr and json.loads(done.stdout)["accuracy"] > 0.99
 
 
 def test_validation_is_the_same(lvq):
@@ -183,7 +212,7 @@ def test_a_table_that_does_not_fit_is_streamed_without_the_flag(lvq, long_table)
 def test_a_long_validation_scores_a_sample_and_says_so(lvq, long_table):
     done = lvq.run("validate", long_table, "--model", "glvq", "--epochs", 0, "--folds", 2, "--memory", "80M", "--json")
     found = json.loads(done.stdout)
-    assert "an even sample of 125000 of the 500000 is scored" in done.stderr
+    assert "an even sample of 125000 of the 500000 is scored, with 62500 of the rarest class" in done.stderr
     assert (found["rows"], np.sum(found["confusion"])) == (500_000, 125_000)
     assert found["accuracy"]["mean"] == pytest.approx(0.8413, abs=0.005)
 

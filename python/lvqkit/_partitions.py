@@ -38,6 +38,9 @@ class Partition:
         """Dask plans its memory by this, so it counts the prepared copy of the rows that a fit adds."""
         return int(self.x.nbytes + 8 * self.x.size + 4 * self.codes.nbytes)
 
+    def size(self) -> int:
+        return len(self.x)
+
     def distinct_labels(self) -> Array:
         return self.labels
 
@@ -54,7 +57,9 @@ class Partition:
 
 async def answer_in_place(keys: list[Any], message: bytes, dask_worker: Any) -> dict[Any, bytes]:
     """The replies of those of the partitions that lie on this worker, and have their engines."""
-    held = {key: dask_worker.data[key] for key in keys if key in dask_worker.data}
+    # A partition that the worker has spilled to disk has lost its engine, so reading it here would only fill the memory.
+    in_memory = getattr(dask_worker.data, "fast", dask_worker.data)
+    held = {key: in_memory[key] for key in keys if key in in_memory}
     run = asyncio.get_running_loop().run_in_executor
     replies = {
         key: run(dask_worker.executor, part.engine.answer, message, part.x) for key, part in held.items() if part.engine

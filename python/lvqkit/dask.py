@@ -1,5 +1,6 @@
 """Training and prediction on Dask arrays and frames. The partitions stay on the workers of the caller's client."""
 
+import copy
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any, TypeVar
@@ -69,6 +70,28 @@ class _Cluster:
         columns = [_alongside(X, rows, *named) for named in [(y, "y"), (adjust, "adjust")][: 1 + self.has_centres]]
         self.parts = self.client.compute([delayed(partition)(*blocks) for blocks in zip(rows, *columns, strict=True)])
 
+    def balance(self) -> None:
+        """Moves partitions from the busiest worker to the idlest, since every step waits for the slowest."""
+        sizes, threads, holders = self.gather(Partition.size), self.client.nthreads(), self.client.who_has(self.parts)
+        own: dict[str, list[int]] = {worker: [] for worker in threads}
+        for at, part in enumerate(self.parts):
+            own.get(next(iter(holders.get(part.key, ())), ""), []).append(at)
+
+        def load(worker: str, more: int = 0) -> float:
+            return float((sum(sizes[at] for at in own[worker]) + more) / threads[worker])
+
+        moves = {}
+        while own:
+            busiest, idlest = max(own, key=load), min(own, key=load)
+            at = min((at for at in own[busiest] if sizes[at]), key=sizes.__getitem__, default=None)
+            if at is None or load(idlest, sizes[at]) >= load(busiest):
+                break
+            own[busiest].remove(at)
+            own[idlest].append(at)
+            moves[at] = idlest
+        for at, worker in moves.items():
+            self.parts[at] = self.client.submit(copy.copy, self.parts[at], workers=[worker], allow_other_workers=True)
+
     def submit(self, work: Callable[..., Any], *arguments: Any, parts: list[Any] | None = None) -> list[Any]:
         return [self.client.submit(work, part, *arguments, pure=False) for part in parts or self.parts]
 
@@ -84,7 +107,7 @@ class _Cluster:
 
     def asker(self, features: list[str], classes: Iterable[Any]) -> Callable[[bytes], list[bytes]]:
         """A function that carries one of the engine's messages to every partition, and returns their replies."""
-        found = [centres for centres in self.gather(Partition.distinct_centres) if len(centres)] * self.has_centres
+        found = [part for part in self.gather(Partition.distinct_centres) if len(part)] if self.has_centres else []
         centres = np.unique(np.concatenate(found)) if found else None
         # As a future, the names travel to each worker once and not with every message.
         return partial(self.ask, self.client.submit(Naming, features, list(classes), centres, pure=False))
@@ -111,7 +134,10 @@ def fit(estimator: E, X: Any, y: Any, *, client: Any = None, adjust: Any = None)
     """Fits the estimator in place, on all rows at each step, and returns it. `adjust` has each row's centre."""
     if _is_frame(X) and (others := [name for name, dtype in X.dtypes.items() if not _is_numeric(dtype)]):
         raise ValueError(f"the columns {others} hold no numbers; drop them, or encode them, as with get_dummies")
+    if _is_frame(X) and getattr(adjust, "name", None) in list(X.columns):
+        raise ValueError(f"`adjust` is the column {adjust.name!r}, which is also a feature; drop it from X")
     cluster = _Cluster(X, y, client, adjust)
+    cluster.balance()
     earlier = estimator._model if estimator.warm_start and hasattr(estimator, "_model") else None
     estimator._forget()
     estimator._has_typed_columns, estimator._numbered_names = False, column_names(X._meta)

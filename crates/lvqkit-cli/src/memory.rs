@@ -5,7 +5,7 @@ use std::sync::atomic::AtomicBool;
 
 use bytesize::ByteSize;
 use clap::Args;
-use lvqkit_io::Table;
+use lvqkit_io::{ReadOptions, Table};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System};
 
 use crate::console::{self, Failure, Outcome};
@@ -15,6 +15,8 @@ const HELP: &str = "give a size such as 200M or 4G";
 const BASE_BYTES: usize = 40_000_000;
 /// A fit keeps each row's class and its place among the training rows in memory.
 const ROW_BYTES: usize = 24;
+/// While the table is read, so is its value in each column of categories, and each of its ids twice.
+const CATEGORY_BYTES: usize = 4;
 
 fn size(text: &str) -> Result<usize, &'static str> {
     let bytes = text.parse::<ByteSize>().map_err(|_| HELP)?.as_u64();
@@ -48,12 +50,13 @@ pub struct MemoryFlags {
 }
 
 impl MemoryFlags {
-    /// The limit to read a table within. `whole_table_for` names something that is wanted and needs all the rows in memory.
-    pub fn limit(&self, whole_table_for: Option<&str>) -> Option<usize> {
+    /// Sets the limit to read a table within. `whole_table_for` names something that is wanted and needs all the rows in memory.
+    pub fn limit(&self, options: &mut ReadOptions, whole_table_for: Option<&str>) {
         // A file that grows past the user's limit would end the program without a word. With a handler it is an error.
         #[cfg(unix)]
         signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::new(AtomicBool::new(false))).ok();
-        self.memory.or_else(|| if whole_table_for.is_some() { None } else { available() })
+        options.memory = self.memory.or_else(|| if whole_table_for.is_some() { None } else { available() });
+        options.is_memory_given = self.memory.is_some();
     }
 
     /// Tells the user if the table has gone to disk, or refuses what cannot be done then.
@@ -74,7 +77,8 @@ impl MemoryFlags {
             "{source}: its {size} of numbers take more than half of {allowed}, and are streamed through a cache in {}",
             std::env::temp_dir().display()
         ));
-        let needed = BASE_BYTES + ROW_BYTES * rows;
+        let id_bytes: usize = table.ids.iter().flat_map(|(_, ids)| ids.iter()).map(|id| 2 * (8 + id.len())).sum();
+        let needed = BASE_BYTES + (ROW_BYTES + CATEGORY_BYTES * table.columns.categories.len()) * rows + id_bytes;
         if self.memory.is_some_and(|memory| memory < needed) {
             let needed = ByteSize(needed as u64).display().si();
             console::notice(&format!("even so, {rows} rows need about {needed}, which is more than `memory`"));

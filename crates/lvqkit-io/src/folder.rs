@@ -6,10 +6,11 @@ use std::sync::Arc;
 
 use lvqkit::{Error, Result};
 
+use crate::grid::HEAD_ROWS;
 use crate::input::Input;
 use crate::source::{Stream, peek, unreadable};
 use crate::table::named;
-use crate::{Format, ReadOptions, Source, bad_data};
+use crate::{Format, ReadOptions, Source, bad_data, limits};
 
 const BYTE_ORDER_MARK: &[u8] = b"\xef\xbb\xbf";
 pub(crate) const ONE_KIND: &str =
@@ -53,8 +54,11 @@ pub(crate) fn parts(folder: &Path) -> Result<Vec<Part>> {
 }
 
 impl Part {
+    /// Its first bytes, among which its header lies if it has one.
     fn head(&self) -> Result<bytes::Bytes> {
-        let head = self.source.open().and_then(|stream| peek(stream, |bytes| bytes.contains(&b'\n')));
+        let has_lines =
+            |bytes: &[u8]| memchr::memchr_iter(b'\n', bytes).nth(20).is_some() || bytes.len() > limits::ROW_BYTES;
+        let head = self.source.open().and_then(|stream| peek(stream, has_lines));
         head.map(|(head, _)| head).map_err(|error| in_part(error, &self.name))
     }
 
@@ -63,13 +67,38 @@ impl Part {
         head.map(|(head, _)| head.starts_with(b"PAR1")).map_err(|error| in_part(error, &self.name))
     }
 
-    /// The name without its numbers. Files that differ in the rest, such as train.csv and test.csv, are tables of their own.
+    /// The path without its numbers. Files that differ in the rest, such as train.csv and test.csv, are tables of their own.
     fn series(&self) -> String {
-        let name = Path::new(&self.name).file_name().unwrap_or_default().to_string_lossy();
         // `split` numbers its parts with two letters, and Spark puts the same long id into each name.
-        let is_of_split = name.len() == 3 && name.starts_with('x');
-        name.chars().filter(|c| !c.is_ascii_digit()).take(if is_of_split { 1 } else { usize::MAX }).collect()
+        let is_of_split = self.name.len() == 3 && self.name.starts_with('x');
+        self.name.chars().filter(|c| !c.is_ascii_digit()).take(if is_of_split { 1 } else { usize::MAX }).collect()
     }
+
+    /// Its format, and the names in its header if it has one.
+    fn header(&self, options: &ReadOptions) -> Result<(Format, Option<Vec<String>>)> {
+        let (format, input) = Input::open(&self.source, options, None).map_err(|error| in_part(error, &self.name))?;
+        Ok((format, (format == Format::Text && input.schema.is_named).then_some(input.schema.names)))
+    }
+
+    fn refusal(&self, fault: &str, help: &str) -> Error {
+        in_part(bad_data(fault).with_help(help), &self.name)
+    }
+}
+
+/// Each line without its padding, and the place where the next begins.
+fn lines(head: &[u8]) -> impl Iterator<Item = (&[u8], usize)> {
+    head.split_inclusive(|&byte| byte == b'\n').scan(0, |end, line| {
+        *end += line.len();
+        Some((line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(line).trim_ascii(), *end))
+    })
+}
+
+/// The line that holds the most of these names, with the place where the next begins.
+fn header_line<'h>(head: &'h [u8], names: &[String]) -> Option<(&'h [u8], usize)> {
+    const NAMES_AT_EACH_END: usize = 20;
+    let some = || names.iter().take(NAMES_AT_EACH_END).chain(names.iter().rev().take(NAMES_AT_EACH_END));
+    let found = |line: &[u8]| some().filter(|name| memchr::memmem::find(line, name.as_bytes()).is_some()).count();
+    lines(head).take(HEAD_ROWS).min_by_key(|(line, _)| std::cmp::Reverse(found(line)))
 }
 
 /// Parts of delimited text, which are read as one file.
@@ -81,56 +110,45 @@ pub(crate) struct TextParts {
 
 impl TextParts {
     pub fn open(parts: Vec<Part>, options: &ReadOptions) -> Result<Self> {
-        let refuse = |part: &Part, fault: &str, help: &str| Err(in_part(bad_data(fault).with_help(help), &part.name));
-        let mut heads = Vec::new();
         for part in &parts {
             if Path::new(&part.name).parent().is_some_and(|folder| folder.to_string_lossy().contains('=')) {
-                return refuse(part, "its folder's name stands for a column", "save such a table as Parquet");
+                return Err(part.refusal("its folder's name stands for a column", "save such a table as Parquet"));
             }
             if part.series() != parts[0].series() {
                 let fault = format!("its name differs from {} in more than a number", parts[0].name);
-                return refuse(
-                    part,
-                    &fault,
-                    "name the parts of one table as in part-1.csv, part-2.csv; or name one file",
+                return Err(
+                    part.refusal(&fault, "name the parts of one table as in part-1.csv, part-2.csv; or name one file")
                 );
             }
+        }
+        let lengths = parts.iter().map(|part| Ok(part.head()?.len())).collect::<Result<Vec<_>>>()?;
+        // A part may have too few rows to show whether its first line is a header, so one of the longest is asked.
+        let longest = parts.iter().zip(&lengths).min_by_key(|&(_, &length)| std::cmp::Reverse(length.min(1 << 12)));
+        let (longest, _) = longest.expect("a folder has parts");
+        let (head, (format, mut names)) = (longest.head()?, longest.header(options)?);
+        if !matches!(format, Format::Text | Format::Libsvm) || head.contains(&0) || options.transpose {
+            return Err(
+                longest.refusal("it is no Parquet file, nor rows of text in UTF-8 or a one-byte encoding", ONE_KIND)
+            );
+        }
+        let mut header = names.as_ref().and_then(|names| header_line(&head, names)).map(|(line, _)| line.to_vec());
+
+        let mut placed: Vec<(Part, usize)> = Vec::new();
+        for part in parts.iter().zip(&lengths).filter(|&(_, &length)| length > 0).map(|(part, _)| part) {
             let head = part.head()?;
-            let line_end = memchr::memchr(b'\n', &head).map_or(head.len(), |end| end + 1);
-            heads.push(head[..line_end].to_vec());
-        }
-        let line = |head: &'_ [u8]| head.strip_prefix(BYTE_ORDER_MARK).unwrap_or(head).trim_ascii().to_vec();
-        let filled: Vec<(Part, Vec<u8>)> = parts.into_iter().zip(heads).filter(|(_, head)| !head.is_empty()).collect();
-        let (first, header) = filled.first().ok_or_else(|| bad_data("all its parts are empty"))?;
-        // A part may have no rows, and nothing then shows that its one line is a header.
-        let is_shared = filled.len() > 1 && filled.iter().all(|(_, head)| line(head) == line(header));
-        let (format, names) = match Input::open(&first.source, options, None) {
-            Ok((format, input)) => (format, input.schema.is_named.then_some(input.schema.names)),
-            Err(_) if is_shared => (Format::Text, Some(Vec::new())),
-            Err(error) => return Err(in_part(error, &first.name)),
-        };
-        if !matches!(format, Format::Text | Format::Libsvm) || header.contains(&0) || options.transpose {
-            return refuse(first, "it is no Parquet file, nor rows of text in UTF-8 or a one-byte encoding", ONE_KIND);
-        }
-        let names = names.filter(|_| format == Format::Text);
-        let mut placed = vec![(first.clone(), 0)];
-        for (part, head) in &filled[1..] {
-            let text = String::from_utf8_lossy(head);
-            let cells: Vec<&str> =
-                text.split([',', ';', '\t', '|']).map(|cell| cell.trim_matches(is_padding)).collect();
-            let is_header = |names: &Vec<String>| {
-                2 * names.iter().filter(|name| cells.contains(&name.as_str())).count() > names.len()
-            };
-            let is_repeated = names.is_some() && line(head) == line(header);
-            if !is_repeated && names.as_ref().is_some_and(is_header) {
-                return refuse(
-                    part,
-                    "its header differs from the first part's",
-                    "give all parts the same columns, in the same order",
-                );
+            let mut end =
+                lines(&head).take(HEAD_ROWS).find(|(line, _)| Some(*line) == header.as_deref()).map(|(_, end)| end);
+            if let Some((_, Some(own))) = end.is_none().then(|| part.header(options).ok()).flatten() {
+                if names.as_ref().map_or(!placed.is_empty(), |names| *names != own) {
+                    let fault = format!("its header differs from that of {}", longest.name);
+                    return Err(part.refusal(&fault, "give all parts the same columns, in the same order"));
+                }
+                let line = header_line(&head, &own);
+                (header, end) = (header.or(line.map(|(line, _)| line.to_vec())), line.map(|(_, end)| end));
+                names = Some(own);
             }
             let mark = if head.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK.len() } else { 0 };
-            placed.push((part.clone(), if is_repeated { head.len() } else { mark }));
+            placed.push((part.clone(), if placed.is_empty() { 0 } else { end.unwrap_or(mark) }));
         }
         Ok(Self { parts: placed })
     }
@@ -154,10 +172,6 @@ impl TextParts {
         io::copy(&mut stream.by_ref().take(*repeated as u64), &mut io::sink()).map_err(|cause| unreadable(&cause))?;
         Ok(stream)
     }
-}
-
-fn is_padding(c: char) -> bool {
-    c.is_whitespace() || c == '"' || c == '\u{feff}'
 }
 
 struct Joined {

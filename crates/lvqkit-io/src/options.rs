@@ -130,6 +130,9 @@ pub struct ReadOptions {
     /// them is kept on disk.
     #[doc(hidden)]
     pub memory: Option<usize>,
+    /// Whether the user has set that limit, as opposed to its being what is free.
+    #[doc(hidden)]
+    pub is_memory_given: bool,
 }
 
 impl ReadOptions {

@@ -210,6 +210,7 @@ impl Reader {
             columns: model.columns().clone(),
             ids: with_role(&roles, Role::Id).map(|at| (input.schema.names[at].clone(), Texts::default())).collect(),
             memory: options.memory,
+            is_memory_given: options.is_memory_given,
             ..Table::default()
         };
         Ok(Self { input, columns, roles, classes: model.classes().to_vec(), merging, has_ended: false, blank })

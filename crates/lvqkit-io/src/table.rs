@@ -59,6 +59,7 @@ pub struct Table {
     pub(crate) cache: Option<Arc<RowCache>>,
     /// The bytes of memory that the table was read within.
     pub(crate) memory: Option<usize>,
+    pub(crate) is_memory_given: bool,
     pub(crate) positions: Positions,
     /// The labels, each in one of its spellings; none if they were not asked for. A model's own spelling wins.
     pub labels: Texts,
@@ -128,7 +129,7 @@ impl Table {
             let rows = self.cache.as_deref().map_or(self.rows.view().into(), Rows::cached);
             let mut data = Dataset::new(rows, self.labels.iter())?
                 .feature_names(&self.features)?
-                .memory(self.memory.unwrap_or(usize::MAX))
+                .memory(self.memory.unwrap_or(usize::MAX), self.is_memory_given || self.is_streamed())
                 .columns(self.columns.clone());
             if let Some(groups) = &self.groups {
                 data = data.groups(groups.iter())?;

@@ -60,6 +60,7 @@ pub fn read(source: &Source, options: &ReadOptions) -> Result<(Table, Reading)> 
         };
         let (mut table, missing) = cast.into_table()?;
         (table.source, table.memory) = (source.name().to_owned(), options.memory);
+        table.is_memory_given = options.is_memory_given;
         table.notices.extend((missing > 0).then(|| format!("missing cells: {missing}; `impute` says what fills them")));
         let unlabelled = table.unlabelled;
         Ok((table, Reading { missing, unlabelled, ..reading }))
@@ -236,10 +237,18 @@ impl Cast {
         let mut columns = self.feature_columns(&mut table)?;
         let (rules, labels) = (&self.input.rules, &table.labels);
         let (rows, width) = (table.positions.len(), table.features.len());
-        let is_streamed = self.loaded.spill.is_some() || self.loaded.room.is_some_and(|room| rows * width > room);
-        let assemble = || match is_streamed {
-            true => assembly::cached_features(self.loaded, &mut columns, &mut table.notices)
-                .map(|(cache, missing)| (RowStore::Cached(cache), missing)),
+        let is_too_large = self.loaded.room.is_some_and(|room| rows * width > room);
+        let passes_disk = is_too_large || (self.loaded.spill.is_some() && width > 0);
+        let assemble = || match passes_disk {
+            true => {
+                assembly::cached_features(self.loaded, &mut columns, &mut table.notices).and_then(|(cache, missing)| {
+                    // The features may be few of the columns that had to go to disk.
+                    Ok((
+                        if is_too_large { RowStore::Cached(cache) } else { RowStore::Held(cache.all_cells()?) },
+                        missing,
+                    ))
+                })
+            }
             false => assembly::features(self.loaded, &mut columns, &mut table.notices)
                 .map(|(numbers, missing)| (RowStore::Held(numbers), missing)),
         };

@@ -106,9 +106,11 @@ class Network:
                 for own in self._of_each_class(distances):
                     ranks[:, own] = distances[:, own].argsort(dim=1, stable=True).argsort(1)
                 return ranks
-        responses = self._of_distances("responses", parameters.detach(), distances)
-        is_wanted = (classes == y[:, None]) | (name == "nearest")
-        return responses.gather(1, _nearest(distances, is_wanted)[:, None])
+            case "nearest" | "nearest_right":
+                responses = self._of_distances("responses", parameters.detach(), distances)
+                is_wanted = (classes == y[:, None]) | (name == "nearest")
+                return responses.gather(1, _nearest(distances, is_wanted)[:, None])
+        raise NotImplementedError(f"the engine's input {name!r} has no counterpart in lvqkit.torch")
 
     def costs(
         self, parameters: Tensor, x: Tensor, has_gaps: bool, y: Tensor, stretches: Tensor | None = None

@@ -146,7 +146,7 @@ pub fn run(args: &Args, common: &Common) -> Outcome {
     let (settings, start) = args.training.settings(common)?;
     settings.check()?;
     let whole_table_for = args.report.is_wanted().then_some("a report");
-    options.memory = args.memory.limit(whole_table_for);
+    args.memory.limit(&mut options, whole_table_for);
     let table = read(&Source::new(&args.data)?, &options, start.as_ref())?;
     args.memory.check(&table, whole_table_for)?;
     if args.report.is_wanted() && args.promises.positive.is_some() {

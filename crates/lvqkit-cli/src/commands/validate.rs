@@ -179,7 +179,7 @@ impl<'a> Study<'a> {
         let whole_table_for =
             whole_table_for.or(args.report.is_wanted().then_some("a report")).or(args.compare.then_some("`compare`"));
         let mut options = args.training.read_options(&args.table, common);
-        options.memory = args.memory.limit(whole_table_for);
+        args.memory.limit(&mut options, whole_table_for);
         let table = super::train::read(&Source::new(&args.data)?, &options, start.as_ref())?;
         args.memory.check(&table, whole_table_for)?;
         let focus = args.scores.focus(table.dataset()?.classes(), None)?;

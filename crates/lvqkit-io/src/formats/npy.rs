@@ -9,7 +9,7 @@ use super::{guarded, moment};
 use crate::schema::Type;
 use crate::source::{Seekable, unreadable};
 use crate::typed::Batch;
-use crate::{Source, bad_data, limits};
+use crate::{ReadOptions, Source, bad_data, limits};
 
 /// How the cells of one column are stored.
 #[derive(Clone)]
@@ -141,8 +141,9 @@ pub(super) struct Array {
 }
 
 impl Array {
-    /// A vector's column gets this name. With `transpose`, a matrix's rows become its columns.
-    pub fn open(mut source: Source, name: &str, transpose: bool) -> Result<Self> {
+    /// A vector's column gets this name. With the option `transpose`, a matrix's rows become its columns.
+    pub fn open(mut source: Source, name: &str, options: &ReadOptions) -> Result<Self> {
+        let transpose = options.transpose;
         let mut file = source.seekable()?;
         let header = guarded("NumPy", || NpyHeader::from_reader(&mut file))?;
         let (rows, columns, is_turned) = match (header.shape(), header.dtype()) {
@@ -172,7 +173,8 @@ impl Array {
         }
         let is_by_column = (header.order() == Order::Fortran) != is_turned && columns > 1;
         // A batch of so many columns would take a tiny read from the disk for each.
-        if is_by_column && columns > 256 && size <= limits::UNPACKED_BYTES {
+        let room = options.memory.map_or(u64::MAX, |memory| memory as u64 / 4).min(limits::UNPACKED_BYTES);
+        if is_by_column && columns > 256 && size <= room {
             source = Source::holding(source.open()?)?;
         }
         Ok(Self { rows, fields, source, start, is_by_column })

@@ -99,7 +99,7 @@ fn unpack(source: &Source, options: &ReadOptions) -> Result<(Option<Sparse>, Vec
         let unknown = |_| bad_data(format!("there is no array {key:?}")).with_help(&help);
         let entry = archive.by_name(&format!("{key}.npy")).map_err(unknown)?;
         let size = entry.size();
-        Ok((key.clone(), Array::open(Source::keeping(entry.take(size), options.memory)?, key, options.transpose)?))
+        Ok((key.clone(), Array::open(Source::keeping(entry.take(size), options.memory)?, key, options)?))
     };
     let mut arrays = chosen.iter().map(read).collect::<Result<Vec<_>>>()?;
     let parts: Vec<_> = arrays.extract_if(.., |(key, _)| is_sparse && SPARSE_PARTS.contains(&key.as_str())).collect();
@@ -149,7 +149,7 @@ pub(super) fn open(source: Source, is_archive: bool, options: &ReadOptions) -> R
     let (sparse, mut arrays) = if is_archive {
         unpack(&source, options)?
     } else {
-        (None, vec![(String::new(), Array::open(source, "", options.transpose)?)])
+        (None, vec![(String::new(), Array::open(source, "", options)?)])
     };
     let of_dense = arrays.first().map(|(_, first)| (first.rows, first.fields.len()));
     let (rows, width) = sparse.as_ref().map(|sparse| (sparse.rows, sparse.columns)).or(of_dense).unwrap_or_default();

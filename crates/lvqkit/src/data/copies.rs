@@ -8,8 +8,9 @@ use crate::support::cache::{RowStore, RowWriter};
 use crate::support::error::Result;
 use crate::support::float::matrix;
 
-/// However little memory is allowed, a sample may take this many bytes. A smaller one would only give worse answers.
+/// However little memory is allowed, a sample may take this many bytes and rows. A smaller one would only give worse answers.
 const LEAST_ROOM_FOR_SAMPLE: usize = 32 << 20;
+const FEWEST_SAMPLED_ROWS: usize = 2000;
 
 /// A dataset that owns its rows, in memory.
 pub(crate) struct Subset {
@@ -58,7 +59,9 @@ impl Dataset<'_> {
 
     /// How many rows a sample may have, if it takes this many bytes for each.
     pub(crate) fn most_sampled_rows(&self, row_bytes: usize) -> usize {
-        (self.room().max(LEAST_ROOM_FOR_SAMPLE) / row_bytes).max(1)
+        // The room is rounded down to a power of two, so that a little more or less free memory seldom changes a result.
+        let bytes = 1usize << self.room().max(LEAST_ROOM_FOR_SAMPLE).ilog2();
+        if self.limits_samples { (bytes / row_bytes).max(FEWEST_SAMPLED_ROWS) } else { usize::MAX }
     }
 
     /// How many fits may run side by side, if each has a copy of the table and perhaps a prepared copy of that.
@@ -83,6 +86,7 @@ impl Dataset<'_> {
             centres: self.centres.as_ref().map(|centres| pick(centres, rows)),
             columns,
             memory: self.memory,
+            limits_samples: self.limits_samples,
         }
     }
 

@@ -22,6 +22,8 @@ pub struct Dataset<'a> {
     pub(crate) columns: Columns,
     /// The bytes of memory that the work on these rows should keep within.
     pub(crate) memory: usize,
+    /// Whether samples may be made smaller for its sake, which unlike a copy on disk changes the results.
+    pub(crate) limits_samples: bool,
 }
 
 /// The distinct items in the order of [`sort_classes`], and each item's place among them.
@@ -76,6 +78,7 @@ impl<'a> Dataset<'a> {
             centres: None,
             columns: Columns::default(),
             memory: usize::MAX,
+            limits_samples: false,
         })
     }
 
@@ -135,10 +138,11 @@ impl<'a> Dataset<'a> {
         self
     }
 
-    /// Asks that the work on these rows keep within this many bytes. Large copies of the rows then go to disk.
+    /// Asks that the work on these rows keep within this many bytes. Large copies of the rows then go to disk. With
+    /// `limits_samples`, the inner folds and the scores of a validation take fewer rows if they must.
     #[doc(hidden)]
-    pub fn memory(mut self, bytes: usize) -> Self {
-        self.memory = bytes;
+    pub fn memory(mut self, bytes: usize, limits_samples: bool) -> Self {
+        (self.memory, self.limits_samples) = (bytes, limits_samples);
         self
     }
 
@@ -160,8 +164,9 @@ impl<'a> Dataset<'a> {
     }
 
     pub(crate) fn with_rows<'b>(&self, rows: Rows<'b>) -> Dataset<'b> {
-        let Self { labels, classes, features, weights, groups, centres, columns, memory, .. } = self.clone();
-        Dataset { rows, labels, classes, features, weights, groups, centres, columns, memory }
+        let Self { labels, classes, features, weights, groups, centres, columns, memory, limits_samples, .. } =
+            self.clone();
+        Dataset { rows, labels, classes, features, weights, groups, centres, columns, memory, limits_samples }
     }
 
     /// Where each of these features is. They must be all the features, or the selected ones of a model of these rows.

@@ -39,7 +39,8 @@ pub enum Notice {
     PrototypesFarOut,
     OfRival { name: String, notice: Box<Notice> },
     CalibrationNotInherited,
-    SampleScored { scored: usize, rows: usize },
+    SampleScored { scored: usize, rows: usize, of_rarest: usize },
+    InnerFoldsThinned { rows: usize },
     Tuned(Tuning),
     TemperatureFromTrainingRows { cause: String },
     NoBetterThanLuck,
@@ -170,10 +171,14 @@ impl Notice {
                 out,
                 "`transform` {chain} reads the whole row, so a model of a few selected features still needs all of them measured"
             ),
-            Self::SampleScored { scored, rows } => write!(
+            Self::InnerFoldsThinned { rows } => write!(
+ out,
+ "the inner folds that choose the settings and the temperature use only about {rows} rows; more `memory` allows more"
+ ),
+ Self::SampleScored { scored, rows, of_rarest } => write!(
                 out,
-                "the folds train on all their rows, but only an even sample of {scored} of the {rows} is scored; \
-                 more `memory` allows more"
+                "the folds train on all their rows, but only an even sample of {scored} of the {rows} is scored, \
+                 with {of_rarest} of the rarest class; more `memory` allows more"
             ),
             Self::CentresConfounded => out.write_str(
                 "some centres share no class with the others, so `adjust` cannot tell their effect from that of \

@@ -137,13 +137,20 @@ impl<'rows> SampleSource<'_, 'rows> {
 
     fn samples<'s, T: Float>(&self, cells: Storage<'s, T>, (origins, complete): Order) -> Samples<'s, T> {
         let labels = || origins.iter().map(|&row| (self.label_of)(row as usize));
-        let mean_weight = labels().map(|label| label.weight).sum::<f64>() / origins.len() as f64;
-        let weights = || labels().map(|label| T::of(label.weight / mean_weight));
+        let (mut total, mut lightest, mut heaviest) = (0.0, f64::INFINITY, 0.0f64);
+        let class_of = |Label { class, weight }| {
+            (total, lightest, heaviest) = (total + weight, lightest.min(weight), heaviest.max(weight));
+            class
+        };
+        let classes = labels().map(class_of).collect();
+        let mean_weight = total / origins.len() as f64;
+        let relative = |weight: f64| T::of(weight / mean_weight);
+        let are_all_one = [lightest, heaviest].map(relative) == [T::of(1.0); 2];
         Samples {
             cells,
             width: self.centre.len(),
-            labels: labels().map(|label| label.class).collect(),
-            weights: if weights().all(|weight| weight == T::of(1.0)) { Vec::new() } else { weights().collect() },
+            labels: classes,
+            weights: if are_all_one { Vec::new() } else { labels().map(|label| relative(label.weight)).collect() },
             mean_weight,
             origins,
             complete,

@@ -36,21 +36,16 @@ impl ColumnSample {
 
     /// Those of the rows that are taken if each class is counted by itself, so that no class is missed.
     pub fn of_each_class(data: &Dataset, rows: impl Iterator<Item = usize>, row_step: usize) -> Vec<usize> {
-        Self::of_each_label(&data.labels, data.classes.len(), rows, row_step)
+        Self::of_each_label(&data.labels, rows, &vec![row_step; data.classes.len()])
     }
 
-    /// The same for rows with these labels.
-    pub fn of_each_label(
-        labels: &[u32],
-        classes: usize,
-        rows: impl Iterator<Item = usize>,
-        row_step: usize,
-    ) -> Vec<usize> {
-        let mut passed = vec![0; classes];
+    /// The same for rows with these labels, and with a step for each class.
+    pub fn of_each_label(labels: &[u32], rows: impl Iterator<Item = usize>, row_steps: &[usize]) -> Vec<usize> {
+        let mut passed = vec![0; row_steps.len()];
         let is_taken = |&row: &usize| {
-            let passed = &mut passed[labels[row] as usize];
-            *passed += 1;
-            Self::takes(*passed - 1, row_step)
+            let class = labels[row] as usize;
+            passed[class] += 1;
+            Self::takes(passed[class] - 1, row_steps[class])
         };
         rows.filter(is_taken).collect()
     }

@@ -180,8 +180,8 @@ impl<T: Float> Samples<'_, T> {
         covariance
     }
 
-    /// Some rows, which must be in rising order, in the precision `S`. Their weights stay as they are.
-    pub fn thinned<S: Float>(&self, chosen: &[u32]) -> Result<Samples<'static, S>> {
+    /// Some rows, which must be in rising order, in the precision `S`. Their weights get a factor for each class.
+    pub fn thinned<S: Float>(&self, chosen: &[u32], factors: &[f64]) -> Result<Samples<'static, S>> {
         let (mut writer, places) =
             (RowWriter::new(chosen.len(), self.width, self.room), chosen.iter().map(|&at| at as usize));
         let mut write = |block: LabelledBlock<T>| writer.push(block.rows.values.iter().map(|x| S::of(x.wide())));
@@ -190,7 +190,10 @@ impl<T: Float> Samples<'_, T> {
             cells: writer.finish()?.into(),
             width: self.width,
             labels: places.clone().map(|at| self.labels[at]).collect(),
-            weights: places.clone().map(|at| S::of(self.weight(at).wide())).collect(),
+            weights: places
+                .clone()
+                .map(|at| S::of(self.weight(at).wide() * factors[self.labels[at] as usize]))
+                .collect(),
             mean_weight: self.mean_weight,
             origins: Arc::new(places.map(|at| self.origins[at]).collect()),
             complete: chosen.partition_point(|&at| (at as usize) < self.complete),
@@ -352,8 +355,8 @@ impl AnySamples<'_> {
     }
 
     /// See [`Samples::thinned`].
-    pub fn thinned(&self, chosen: &[u32], precision: Precision) -> Result<AnySamples<'static>> {
-        with_samples!(self, samples => with_precision!(precision, S => samples.thinned::<S>(chosen).map(AnySamples::from)))
+    pub fn thinned(&self, chosen: &[u32], factors: &[f64], precision: Precision) -> Result<AnySamples<'static>> {
+        with_samples!(self, samples => with_precision!(precision, S => samples.thinned::<S>(chosen, factors).map(AnySamples::from)))
     }
 
     /// See [`Samples::flattened`].

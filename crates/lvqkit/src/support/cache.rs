@@ -133,6 +133,13 @@ impl<T: Pod> RowCache<T> {
         (self.count, self.width)
     }
 
+    /// All the rows, one after another.
+    pub fn all_cells(&self) -> Result<Vec<T>> {
+        let mut cells = vec![T::zeroed(); self.count * self.width];
+        self.cache.read(0, &mut cells);
+        self.check().map(|()| cells)
+    }
+
     /// A copy with only these columns, in this order.
     pub fn with_columns(&self, order: &[usize]) -> Result<RowStore<T>> {
         let (mut writer, mut reader) = (RowWriter::new(self.count, order.len(), 0), self.reader());

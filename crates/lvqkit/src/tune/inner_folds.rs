@@ -20,6 +20,11 @@ const ROWS_FOR_CHOICE: usize = 30_000;
 /// A row's label, weight, place and scores take about as much memory as this many cells.
 const ROW_OVERHEAD: usize = 10;
 
+/// The folds hold a copy of their rows, and the fits that run at once hold about one and a half more.
+fn cells_per_row(data: &Dataset) -> usize {
+    5 * (data.rows.width() + ROW_OVERHEAD) / 2
+}
+
 /// Folds that depend neither on the order of the rows, nor on whether a row is repeated or has a weight.
 pub(super) struct InnerFolds {
     /// The rows that have a weight, sorted. Copies have been joined.
@@ -42,18 +47,20 @@ impl InnerFolds {
         (rows / ROWS_FOR_CHOICE).clamp(1, 4)
     }
 
+    /// The least step that the data's memory allows.
+    pub fn row_step_for_memory(data: &Dataset) -> usize {
+        data.labels.len().div_ceil(data.most_sampled_rows(size_of::<f64>() * cells_per_row(data)))
+    }
+
     /// Takes one in `row_step` of each class's rows. The data may be a sample already, of a table of `all_rows` rows.
     pub fn new(given: &Lvq, data: &Dataset, row_step: usize, all_rows: usize) -> Result<Self> {
-        // The folds hold a copy of the rows, and the fits that run at once hold about one and a half more.
-        let most_rows = data.most_sampled_rows(5 * size_of::<f64>() * (data.rows.width() + ROW_OVERHEAD) / 2);
-        let row_step = row_step.max(data.labels.len().div_ceil(most_rows));
         let usable = (0..data.labels.len()).filter(|&row| data.weight(row) > 0.0 && data.rows.has_values(row));
         let rows = ColumnSample::of_each_class(data, usable, row_step);
         if rows.is_empty() {
             return Err(crate::fit::no_usable_row());
         }
         let what = || format!("cross-validating inside {} rows of {} features", rows.len(), data.rows.width());
-        check_memory(5 * rows.len() * data.rows.width() / 2, what, "use fewer rows or features")?;
+        check_memory(rows.len() * cells_per_row(data), what, "use fewer rows or features")?;
         let distinct = distinct_rows(data, &rows);
         let (table, units) = if let Some(cases) = separate_cases(&distinct) {
             let units = Units::single_rows(cases.values.nrows());

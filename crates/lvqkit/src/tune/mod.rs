@@ -10,6 +10,7 @@ mod search;
 mod table_traits;
 mod temperature;
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::sync::Arc;
 
@@ -41,7 +42,11 @@ impl Lvq {
         let data = &self.class_weights().without_weightless(&data);
         self.check_room(data, 1)?;
         let rows = data.labels.len();
-        let folds_of = |row_step| InnerFolds::new(self, data, row_step, rows);
+        let (least_step, is_thinned) = (InnerFolds::row_step_for_memory(data), Cell::new(false));
+        let folds_of = |row_step: usize| {
+            is_thinned.set(is_thinned.get() || row_step < least_step);
+            InnerFolds::new(self, data, row_step.max(least_step), rows)
+        };
         let choice = choose(self, data, rows, &folds_of, monitor)?;
         let mut model = choice.fit(|settings, monitor| settings.fit_untuned(data, monitor), monitor)?;
         let (stop, Choice { candidate, power }) = (monitor.stop, choice);
@@ -50,6 +55,9 @@ impl Lvq {
             power.map_or_else(|| Race::new(self, folds()?, stop).power(&candidate), Ok)
         };
         correct_temperature(self, &mut model, Some(data), power.is_some(), find_power, monitor);
+        if is_thinned.get() {
+            monitor.notice(Notice::InnerFoldsThinned { rows: rows / least_step });
+        }
         data.rows.check_readable().map(|()| model)
     }
 

@@ -41,24 +41,23 @@ use plane::FoldPlane;
 /// labels are shuffled between whole groups. Otherwise they are shuffled within each group. With centres, a label
 /// stays at its centre, so that the shuffled labels are as confounded with the centres as the true ones.
 fn shuffled<'a>(data: &Dataset<'a>, random: &mut Random) -> Dataset<'a> {
-    let (rows, mut labels): (Vec<usize>, _) = ((0..data.labels.len()).collect(), data.labels.clone());
-    let units: Vec<Vec<usize>> =
-        Units::of_all(data).iter().map(|unit| unit.iter().map(|&row| row as usize).collect()).collect();
-    let mut shuffle_between = |sets: &[&[usize]]| {
-        let (centre, mut sets) = (|set: &&[usize]| data.centres.as_ref().map(|centres| centres[set[0]]), sets.to_vec());
+    let (units, mut labels) = (Units::of_all(data), data.labels.clone());
+    let label_of = |row: u32| data.labels[row as usize];
+    let mut shuffle_between = |mut sets: Vec<&[u32]>| {
+        let centre = |set: &&[u32]| data.centres.as_ref().map(|centres| centres[set[0] as usize]);
         sets.sort_by_key(centre);
         for sets in sets.chunk_by(|a, b| centre(a) == centre(b)) {
-            let mut drawn: Vec<u32> = sets.iter().map(|set| data.labels[set[0]]).collect();
+            let mut drawn: Vec<u32> = sets.iter().map(|set| label_of(set[0])).collect();
             random.shuffle(&mut drawn);
-            sets.iter().zip(drawn).for_each(|(set, label)| set.iter().for_each(|&row| labels[row] = label));
+            sets.iter().zip(drawn).for_each(|(set, label)| set.iter().for_each(|&row| labels[row as usize] = label));
         }
     };
-    if units.iter().all(|unit| unit.iter().all(|&row| data.labels[row] == data.labels[unit[0]])) {
-        shuffle_between(&units.iter().map(Vec::as_slice).collect::<Vec<_>>());
+    if units.iter().all(|unit| unit.iter().all(|&row| label_of(row) == label_of(unit[0]))) {
+        shuffle_between(units.iter().collect());
     } else if data.groups.is_some() {
-        units.iter().for_each(|unit| shuffle_between(&unit.chunks(1).collect::<Vec<_>>()));
+        units.iter().for_each(|unit| shuffle_between(unit.chunks(1).collect()));
     } else {
-        shuffle_between(&rows.chunks(1).collect::<Vec<_>>());
+        shuffle_between(Units::single_rows(data.labels.len()).iter().collect());
     }
     Dataset { labels, ..data.clone() }
 }

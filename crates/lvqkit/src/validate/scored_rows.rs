@@ -33,7 +33,13 @@ impl ScoredRows {
     }
 
     pub fn notice(&self, data: &Dataset) -> Option<Notice> {
-        self.0.as_ref().map(|sample| Notice::SampleScored { scored: sample.len(), rows: data.labels.len() })
+        let (sample, mut counts) = (self.0.as_ref()?, vec![0; data.classes.len()]);
+        sample.iter().for_each(|&row| counts[data.labels[row] as usize] += 1);
+        Some(Notice::SampleScored {
+            scored: sample.len(),
+            rows: data.labels.len(),
+            of_rarest: counts.into_iter().min()?,
+        })
     }
 
     /// The split with only those of its held-out rows that are scored. It says nothing of the training rows any more.

@@ -160,12 +160,14 @@ impl Descent<'_> {
             stop: monitor.stop,
             buffers: Default::default(),
         };
-        if self.warms_up {
-            let sample = warm_up::cost_on_sample(network, self.summary, shards, self.threads)?;
+        let sample = self.warms_up.then(|| warm_up::cost_on_sample(network, self.summary, shards, self.threads));
+        let sample = sample.transpose()?.flatten();
+        let was_warmed_up = sample.is_some();
+        if let Some(sample) = sample {
             warm_up::descend_on(sample, &mut objective, stepper.as_mut(), &mut position);
         }
         let mut run = epochs::run(&mut objective, stepper.as_mut(), position, &self.limits(start), monitor)?;
-        run.was_warmed_up = self.warms_up;
+        run.was_warmed_up = was_warmed_up;
         run.all_parameters().for_each(|position| free.write_parameters(&std::mem::take(position), position));
         Ok(run)
     }

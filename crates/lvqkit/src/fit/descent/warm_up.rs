@@ -23,6 +23,8 @@ const FEWEST_ROWS: usize = 40_000;
 /// The sample has one row in this many, or fewer if those would be more than `MOST_CELLS`.
 const ROW_STEP: usize = 4;
 const MOST_CELLS: usize = 12 << 20;
+/// A rare class is thinned less, so that it keeps this many rows. Each of them then weighs less.
+const FEWEST_OF_CLASS: usize = 250;
 const STEPS: usize = 20;
 
 /// Whoever gives a start, a formula or a constraint gets the descent that they describe.
@@ -38,20 +40,28 @@ pub(super) fn pays(plan: &Plan, summary: &Summary, start: &Start) -> bool {
 }
 
 /// The cost on an even sample of each class. That of a cluster is drawn from the rows that the client has already.
+/// There is none if so few rows would be learned by heart.
 pub(super) fn cost_on_sample(
     network: &Network,
     summary: &Summary,
     shards: &PreparedShards,
     threads: &Arc<Threads>,
-) -> Result<Box<dyn CostFunction>> {
+) -> Result<Option<Box<dyn CostFunction>>> {
     let rows = shards.in_memory().map_or(&summary.sample, |shard| &shard.training);
-    let row_step = ROW_STEP.max((rows.len() * rows.width()).div_ceil(MOST_CELLS));
-    let chosen = ColumnSample::of_each_label(rows.labels(), summary.classes().len(), 0..rows.len(), row_step);
+    let row_step = (ROW_STEP * rows.len() / summary.rows).max((rows.len() * rows.width()).div_ceil(MOST_CELLS));
+    if rows.len() / row_step < FEWEST_ROWS / ROW_STEP {
+        return Ok(None);
+    }
+    let mut sizes = vec![0; summary.classes().len()];
+    rows.labels().iter().for_each(|&class| sizes[class as usize] += 1);
+    let steps: Vec<usize> = sizes.iter().map(|size| (size / FEWEST_OF_CLASS).clamp(1, row_step)).collect();
+    let chosen = ColumnSample::of_each_label(rows.labels(), 0..rows.len(), &steps);
+    let factors: Vec<f64> = steps.iter().map(|&step| (step * chosen.len()) as f64 / rows.len() as f64).collect();
     // Rough steps lose nothing in single precision, unless the rows lie far out or close together.
     let is_ordinary = summary.radius() < 1e4 && summary.typical_spread() > 1e-4;
     let precision = if is_ordinary { Precision::F32 } else { summary.recipe.precision };
-    let sample = rows.thinned(&chosen.into_iter().map(|at| at as u32).collect::<Vec<_>>(), precision)?;
-    cost_function(network, &sample, GradientMethod::quickest(network).into(), threads)
+    let sample = rows.thinned(&chosen.into_iter().map(|at| at as u32).collect::<Vec<_>>(), &factors, precision)?;
+    cost_function(network, &sample, GradientMethod::quickest(network).into(), threads).map(Some)
 }
 
 /// Moves the position by some steps on this cost. Whatever ends them early, the steps on all the rows will meet it too.

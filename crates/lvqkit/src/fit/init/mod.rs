@@ -157,5 +157,5 @@ fn sample_for_layer<'rows>(plan: &Plan, summary: &Summary<'rows>) -> Result<AnyS
         *seen <= ROWS_PER_CENTRE || drawn.binary_search(at).is_ok()
     };
     let kept: Vec<u32> = (0..sample.len()).filter(is_kept).map(|at| at as u32).collect();
-    sample.thinned(&kept, summary.recipe.precision)
+    sample.thinned(&kept, &vec![1.0; sizes.classes], summary.recipe.precision)
 }
