@@ -1,5 +1,6 @@
 """Speed of reverse mode, a formula and the ensemble, each beside its rival."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -7,8 +8,8 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from timing import seconds_of
 from harness import PRECISIONS, Array, Case, Rows, cases, lvq, print_table, timer
+from timing import seconds_of
 
 
 def best_of_turns(*contenders: Callable[[], float]) -> list[float]:

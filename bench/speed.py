@@ -11,7 +11,6 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from baseline import DATA
-from timing import seconds_of, shortest
 from harness import (
     ONE_FIT,
     PRECISIONS,
@@ -26,6 +25,7 @@ from harness import (
     shown,
     timer,
 )
+from timing import seconds_of, shortest
 from workers import work
 
 CAP = 10.0
@@ -47,7 +47,7 @@ def peak(precision: str, threads: int) -> float:
 
 
 class Race:
-    """All contenders on one workload. They take the same number of turns, so that a busy moment of the machine falls on all alike."""
+    """All contenders on one workload. Each gets as many turns, so a busy moment of the machine falls on all alike."""
 
     def __init__(self, case: Case) -> None:
         self.name, self.operations = case.name, case.operations()

@@ -17,7 +17,7 @@ def lvq(*arguments):
 
 package = Path(lvqkit.__file__).parent
 assert package.is_relative_to(sys.prefix), f"{package} is not the installed package"
-assert (package / "py.typed").exists() and (package / "_core.pyi").exists()
+assert all((package / name).exists() for name in ("py.typed", "_core.pyi", "torch/_head.py"))
 
 # The command validates, reports, trains and predicts. Linear classifiers reach about 97 % on this table.
 assert lvq("validate", "wdbc.csv", "--report", "report.html")["accuracy"]["mean"] > 0.95

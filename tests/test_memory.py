@@ -24,7 +24,7 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)"""
 
 
 def messy(rows=1500):
-    """It is sorted by class. One column is empty in the first rows, one value of a category comes last, and labels lack."""
+    """It is sorted by class. One column starts empty, one value of a category comes last, and some labels lack."""
     random = np.random.default_rng(1)
     frame = blobs(rows=rows, width=5, gap=0.8, classes=("ill", "mild", "well"))
     frame.insert(0, "id", [f"P{row}" for row in range(rows)])
@@ -258,7 +258,7 @@ def test_no_cache_outlives_even_a_kill(lvq, long_table):
 
 
 def test_a_fit_to_many_rows_takes_its_first_steps_on_a_sample():
-    """Only the difference of two noisy features tells the class, which the start cannot know. The best accuracy is Φ(2)."""
+    """Only the difference of two noisy features tells the class, which the start cannot know. At best Φ(2) is right."""
     random, y = np.random.default_rng(0), np.arange(60_000) // 30_000
     x = 20 * random.standard_normal((len(y), 1)) + random.standard_normal((len(y), 2)) + np.outer(y, [4 * 2**0.5, 0])
     assert lvqkit.GMLVQ(max_iter=0).fit(x, y).score(x, y) < 0.7

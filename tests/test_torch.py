@@ -6,13 +6,13 @@ import pickle
 
 import numpy as np
 import pytest
+import torch
 from sklearn.base import clone
 
 import lvqkit
 from conftest import blobs, spectra
+from lvqkit.torch import Head
 
-torch = pytest.importorskip("torch", reason="PyTorch is not installed; scripts/venv says how")
-Head = pytest.importorskip("lvqkit.torch").Head
 torch.set_num_threads(1)
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 DEVICES = [

@@ -57,7 +57,7 @@ class Partition:
 
 async def answer_in_place(keys: list[Any], message: bytes, dask_worker: Any) -> dict[Any, bytes]:
     """The replies of those of the partitions that lie on this worker, and have their engines."""
-    # A partition that the worker has spilled to disk has lost its engine, so reading it here would only fill the memory.
+    # A partition that is spilled to disk has lost its engine, so reading it here would only fill the memory.
     in_memory = getattr(dask_worker.data, "fast", dask_worker.data)
     held = {key: in_memory[key] for key in keys if key in in_memory}
     run = asyncio.get_running_loop().run_in_executor

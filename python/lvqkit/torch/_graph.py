@@ -1,7 +1,7 @@
 """One of the engine's graphs, evaluated with PyTorch's operations.
 
-Every value has four axes: the row, the prototype or other item of a table, and the rows and columns of a matrix. A vector
-is one column. An axis along which a value does not differ has the length 1, so that values simply broadcast.
+Every value has four axes: the row, the prototype or other item of a table, and the rows and columns of a matrix.
+A vector is one column. An axis along which a value does not differ has the length 1, so that values simply broadcast.
 """
 
 import math

@@ -123,7 +123,8 @@ class Network:
             distances = with_slopes.detach()
             of_slots = with_slopes.gather(1, self._contenders(distances, is_own))
         else:
-            # As in the engine, only the distances to the winners are differentiated. The rows are projected once for both.
+            # As in the engine, only the distances to the winners are differentiated.
+            # The first call projects the rows, with their gradient, and the other two reuse that.
             known: dict[int, Tensor] = {}
             self.distances(parameters, x, has_gaps, y.new_zeros((1, 1)), known)
             with torch.no_grad():
