@@ -38,7 +38,7 @@ optimizer = torch.optim.Adam([*last_block.parameters(), *head.parameters()], lr=
 for _ in range(3):
     for batch in train[torch.randperm(len(train))].split(50):
         optimizer.zero_grad()
-        head.loss(backbone(images[batch]), y[batch]).backward()  # type: ignore[no-untyped-call]
+        head.loss(backbone(images[batch]), y[batch]).backward()
         optimizer.step()
 
 # Images that training has not seen set the temperature of the probabilities.

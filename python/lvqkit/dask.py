@@ -83,12 +83,12 @@ class _Cluster:
         moves = {}
         while own:
             busiest, idlest = max(own, key=load), min(own, key=load)
-            at = min((at for at in own[busiest] if sizes[at]), key=sizes.__getitem__, default=None)
-            if at is None or load(idlest, sizes[at]) >= load(busiest):
+            smallest = min((at for at in own[busiest] if sizes[at]), key=sizes.__getitem__, default=None)
+            if smallest is None or load(idlest, sizes[smallest]) >= load(busiest):
                 break
-            own[busiest].remove(at)
-            own[idlest].append(at)
-            moves[at] = idlest
+            own[busiest].remove(smallest)
+            own[idlest].append(smallest)
+            moves[smallest] = idlest
         for at, worker in moves.items():
             self.parts[at] = self.client.submit(copy.copy, self.parts[at], workers=[worker], allow_other_workers=True)
 
@@ -117,7 +117,8 @@ class _Cluster:
 
         A partition that is not reached so gets a task after all. Dask runs that once it has made the partition again.
         """
-        keys, replies = [part.key for part in self.parts], {}
+        keys = [part.key for part in self.parts]
+        replies: dict[Any, bytes] = {}
         for of_worker in self.client.run(answer_in_place, keys, message, on_error="ignore").values():
             replies |= of_worker
         if missed := [part for part in self.parts if part.key not in replies]:

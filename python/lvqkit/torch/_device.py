@@ -79,7 +79,7 @@ class Rows:
             # A distance that is no number must show, even if its prototype has not won.
             cost = weights @ costs + (0 * distances).sum()
             if wants_gradient:
-                cost.backward()  # type: ignore[no-untyped-call]
+                cost.backward()
             hits = weights @ (network.predicted(parameters.detach(), distances) == y).to(x.dtype)
             sums.append(torch.stack([cost.detach(), hits]))
         total_cost, total_hits = torch.stack(sums).cpu().double().sum(0).tolist()

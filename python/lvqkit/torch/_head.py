@@ -119,8 +119,9 @@ class Head(nn.Module):
         distances = self._network.distances(parameters, *self._rows(x, parameters))
         scores = (self._network.class_scores(parameters, distances) / self._softening).log_softmax(1)
         # A class that had no weight in the fit has no prototype.
-        of_all = scores.new_full((len(x), len(self.classes)), math.log(torch.finfo(scores.dtype).tiny))
-        return of_all.index_copy(1, torch.as_tensor(self._estimator._places, device=x.device), scores)
+        of_all: Tensor = scores.new_full((len(x), len(self.classes)), math.log(torch.finfo(scores.dtype).tiny))
+        of_all[:, torch.as_tensor(self._estimator._places, device=x.device)] = scores
+        return of_all
 
     def loss(self, x: Tensor, y: Tensor, *, sample_weight: Tensor | None = None) -> Tensor:
         """The mean of the model's own cost, for the class indices y. It has no penalty."""

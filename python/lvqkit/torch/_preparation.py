@@ -1,5 +1,6 @@
 """The way from the table's units to the model's, as the engine's program of it says."""
 
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -13,7 +14,7 @@ def _guarded(value: Tensor) -> Tensor:
     if not value.requires_grad:
         return value
     guard = value.view_as(value)
-    guard.register_hook(lambda slope: slope if slope is None else slope.masked_fill(slope.isnan(), 0))  # type: ignore[no-untyped-call]
+    guard.register_hook(lambda slope: slope if slope is None else slope.masked_fill(slope.isnan(), 0))
     return guard
 
 
@@ -22,11 +23,11 @@ class Preparation:
 
     def __init__(self, program: dict[str, Any]) -> None:
         self._steps, self._outputs = program["steps"], [program["prepared"], program["is_usable"]]
-        makers = {"constant": numbers, "pick": torch.tensor}
+        makers: dict[str, Callable[[Any], Tensor]] = {"constant": numbers, "pick": torch.tensor}
         steps = enumerate(self._steps)
         self._constants = Constants(
             {at: makers[step["op"]](step["detail"]) for at, step in steps if step["op"] in makers}
-        )  # type: ignore[operator]
+        )
         self._last_use = {operand: at for at, step in enumerate(self._steps) for operand in step["operands"]}
 
     def __call__(self, x: Tensor) -> tuple[Tensor, Tensor]:

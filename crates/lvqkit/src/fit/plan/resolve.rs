@@ -11,7 +11,7 @@ use super::record::settings_record;
 use super::settings::{BatchSize, PrototypeCounts};
 use super::steps::{DescentPlan, Learner, ScheduledConstant, Steps};
 use crate::cost::GradientMethod;
-use crate::fit::Device;
+use crate::fit::device::Device;
 use crate::fit::summary::{Summary, by_class};
 use crate::loss::{AnyLoss, Student};
 use crate::metric::MatrixRank;

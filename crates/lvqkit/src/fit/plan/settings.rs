@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::choices::{Init, MetricPer, Optimizer, Schedule, TemperatureFrom};
 use crate::cost::GradientMethod;
 use crate::data::Dataset;
-use crate::fit::Device;
+use crate::fit::device::Device;
 use crate::fit::summary::ClassWeights;
 use crate::loss::Cost;
 use crate::metric::LayerActivation;
