@@ -6,8 +6,11 @@ The pickles never change afterwards. `test_promises.py` opens all of them.
 import pickle
 import sys
 
+import torch
+
 import lvqkit
 from conftest import ESTIMATORS, embedded
+from lvqkit.torch import Head
 from released import RELEASES
 
 
@@ -30,12 +33,22 @@ def fitted():
     }
 
 
+def save_head(path):
+    """A head whose parameters have moved, both as a pickle and as a checkpoint."""
+    x, y = rows_and_labels()
+    head = Head(lvqkit.GMLVQ(preprocess="log", max_iter=12).fit(x, y))
+    with torch.no_grad():
+        head.prototypes *= 0.9
+        torch.save({"head": head, "state": head.state_dict(), "output": head(torch.tensor(x[::9].to_numpy()))}, path)
+
+
 def main(version):
     folder, rows = RELEASES / version / "pickles", rows_and_labels()[0][::9]
     folder.mkdir()
     for name, model in fitted().items():
         answers = {"labels": model.predict(rows).tolist(), "probabilities": model.predict_proba(rows).tolist()}
         (folder / f"{name}.pickle").write_bytes(pickle.dumps({"model": model, **answers}))
+    save_head(folder / "head.pt")
 
 
 if __name__ == "__main__":

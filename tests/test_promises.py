@@ -9,11 +9,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from sklearn.base import clone
 
 import lvqkit
 import public_surface
 from conftest import ESTIMATORS, ROOT
+from lvqkit.torch import Head
 from released import RELEASES, predictions
 from released_pickles import rows_and_labels
 
@@ -53,6 +55,15 @@ def test_a_released_pickle_predicts_as_it_did_and_can_be_trained_again(path):
     np.testing.assert_allclose(model.predict_proba(x[::9]), then["probabilities"], rtol=1e-9, atol=1e-12)
     again = model.partial_fit(x, y) if path.stem == "stream" else clone(model).fit(x, y)
     assert again.score(x, y) > 0.85
+
+
+@pytest.mark.parametrize("release", ["0.2"])
+def test_a_released_head_and_its_checkpoint_give_the_same_output(release):
+    then, (x, y) = torch.load(RELEASES / release / "pickles" / "head.pt", weights_only=False), rows_and_labels()
+    restored = Head(lvqkit.GMLVQ(max_iter=0).fit(x, y))
+    restored.load_state_dict(then["state"])
+    for head in (then["head"], restored):
+        torch.testing.assert_close(head(torch.tensor(x[::9].to_numpy())), then["output"], rtol=1e-9, atol=1e-12)
 
 
 @pytest.mark.parametrize("part", ["rust", "python", "flags", "json_keys"])

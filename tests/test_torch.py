@@ -168,6 +168,30 @@ def test_an_untouched_head_gives_its_model_back_and_can_be_copied(rows):
     assert json.loads(head.float().to_estimator()._model.to_json()) == json.loads(model._model.to_json())
 
 
+def test_a_checkpoint_brings_the_scaling_that_its_parameters_were_learned_under(rows, tmp_path):
+    x, y = rows
+    saved, rebuilt = (torch.nn.Sequential(Head(lvqkit.GMLVQ(max_iter=2).fit(part, y))) for part in (x, 3 - 2 * x))
+    with torch.no_grad():
+        saved[0].omega *= 1.5
+    torch.save(saved.state_dict(), tmp_path / "head.pt")
+    rebuilt.load_state_dict(torch.load(tmp_path / "head.pt", weights_only=True))
+    assert torch.equal(rebuilt(torch.tensor(x)), saved(torch.tensor(x)))
+    model = rebuilt[0].to_estimator(x, y)
+    np.testing.assert_array_equal(model.predict_proba(x), saved[0].to_estimator(x, y).predict_proba(x))
+    assert model.relevances_.sum() == pytest.approx(1)
+    with pytest.raises(ValueError, match="checkpoint's head has the classes"):
+        Head(lvqkit.GMLVQ(max_iter=0).fit(x, y + 1)).load_state_dict(saved[0].state_dict())
+
+
+def test_the_columns_of_a_frame_are_found_by_their_names(wine_xy):
+    x, y = wine_xy
+    head = Head(lvqkit.GMLVQ(max_iter=3).fit(x, y))
+    indices = np.searchsorted(head.classes, y)
+    assert head.to_estimator(x, indices).temperature_ == head.to_estimator(x.to_numpy(), indices).temperature_
+    with pytest.raises(ValueError, match="same order"):
+        head.to_estimator(x[x.columns[::-1]], indices)
+
+
 def test_wrong_input_is_named(rows):
     x, y = map(torch.tensor, rows)
     head = Head.from_estimator(lvqkit.GLVQ().fit(*rows))
@@ -177,6 +201,12 @@ def test_wrong_input_is_named(rows):
         head.loss(x, y + 1)
     with pytest.raises(ValueError, match="one class index for each row"):
         head.loss(x, y[1:])
+    with pytest.raises(ValueError, match="y holds no numbers"):
+        head.loss(x, np.array(["ill"] * len(x)))
+    with pytest.raises(ValueError, match="no rows"):
+        head.loss(x[:0], y[:0])
+    with pytest.raises(TypeError, match="takes a tensor"):
+        head(rows[0])
     x[4, 2] = torch.inf
     with pytest.raises(ValueError, match="index 4 has an infinite cell"):
         head(x)

@@ -11,6 +11,7 @@ import torch
 from sklearn.utils.validation import check_is_fitted
 from torch import Tensor, nn
 
+from .. import _core, _frames
 from .._analysis import Analysable
 from .._inputs import Array, labelled
 from ._network import Network
@@ -21,6 +22,13 @@ def _as_array(values: Any) -> Any:
     if not isinstance(values, Tensor):
         return values
     return (values.detach().cpu().double() if values.is_floating_point() else values.cpu()).numpy()
+
+
+def _outline(model: _core.Model) -> dict[str, Any]:
+    """What two heads must have in common for one to take the other's numbers."""
+    file, blocks = json.loads(model.to_json()), json.loads(model.description())["network"]["blocks"]
+    shapes = {block["name"]: block["shape"] for block in blocks}
+    return {key: file[key] for key in ("model", "features", "classes")} | {"parameters": shapes}
 
 
 class Head(nn.Module):
@@ -35,10 +43,8 @@ class Head(nn.Module):
             raise TypeError(f"a Head takes a fitted estimator of lvqkit, such as GMLVQ().fit(X, y), not {estimator!r}")
         check_is_fitted(estimator)
         self._estimator, model = copy.copy(estimator), estimator._model
-        description = json.loads(model.description())
-        self._network, self._prepare = Network(description["network"]), Preparation(description["preparation"])
-        self._softening, blocks = description["softening"], description["network"]["blocks"]
-        self._names, self._has_limits = [], not all(block["is_free"] for block in blocks)
+        self._names: list[str] = []
+        blocks = self._read_model()
         for block in blocks:
             name = block["name"]
             # A formula's parameter may be named as something that every module has, such as `type`.
@@ -47,6 +53,40 @@ class Head(nn.Module):
             values = model.parameters()[block["start"] :][: math.prod(block["shape"])]
             self.register_parameter(name, nn.Parameter(torch.tensor(values).view(block["shape"]), block["is_learned"]))
             self._names.append(name)
+
+    def _read_model(self) -> list[dict[str, Any]]:
+        """Takes from the estimator's model all that training leaves as it is. It returns the blocks of parameters."""
+        description = json.loads(self._estimator._model.description())
+        self._network, self._prepare = Network(description["network"]), Preparation(description["preparation"])
+        blocks: list[dict[str, Any]] = description["network"]["blocks"]
+        self._softening, self._has_limits = description["softening"], not all(block["is_free"] for block in blocks)
+        return blocks
+
+    def get_extra_state(self) -> Tensor:
+        """A checkpoint has the model's file, since the parameters mean nothing without its scaling.
+
+        It is a tensor of bytes, since many tools expect a `state_dict` to hold nothing but tensors.
+        """
+        return torch.frombuffer(bytearray(self._estimator._model.to_json(), "utf-8"), dtype=torch.uint8)
+
+    def set_extra_state(self, state: Tensor) -> None:
+        estimator = copy.copy(self._estimator)
+        model = _core.Model(state.cpu().to(torch.uint8).numpy().tobytes().decode(), estimator._threads())
+        saved, own = _outline(model), _outline(estimator._model)
+        for key in own:
+            if saved[key] != own[key]:
+                fault = f"the checkpoint's head has the {key} {saved[key]}, but this one has {own[key]}"
+                raise ValueError(f"{fault}; build it from an estimator like the first")
+        self._estimator = estimator._adopt(model, estimator.classes_)
+        self._read_model()
+
+    def __getstate__(self) -> dict[str, Any]:
+        """The graphs are made anew from the model, so that a pickle does not depend on their form."""
+        return {name: value for name, value in self.__dict__.items() if name not in ("_network", "_prepare")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)  # type: ignore[no-untyped-call]
+        self._read_model()
 
     @classmethod
     def from_estimator(cls, estimator: Analysable) -> Self:
@@ -82,13 +122,20 @@ class Head(nn.Module):
                     block.data.copy_(values.view_as(block))
         return torch.cat([block.flatten() for block in blocks])
 
+    def _own_columns(self, shape: tuple[int, ...]) -> list[int] | slice:
+        """Where the model's features are in rows of this shape, which may have unused columns too."""
+        estimator, width = self._estimator, len(self._estimator._features)
+        if len(shape) == 2 and shape[1] == estimator.n_features_in_ != width and len({*estimator._kept}) == width:
+            return estimator._kept
+        if len(shape) != 2 or shape[1] != width:
+            raise ValueError(f"the head takes rows of {width} features, but x has the shape {tuple(shape)}")
+        return slice(None)
+
     def _rows(self, x: Tensor, like: Tensor) -> tuple[Tensor, bool]:
         """The rows in the model's units, and whether any has a gap."""
-        estimator, width = self._estimator, len(self._estimator._features)
-        if x.ndim == 2 and x.shape[1] == estimator.n_features_in_ != width and len({*estimator._kept}) == width:
-            x = x[:, estimator._kept]
-        if x.ndim != 2 or x.shape[1] != width:
-            raise ValueError(f"the head takes rows of {width} features, but x has the shape {tuple(x.shape)}")
+        if not isinstance(x, Tensor):
+            raise TypeError(f"the head takes a tensor, not {type(x).__name__}; convert it with torch.as_tensor")
+        x = x[:, self._own_columns(x.shape)]
         prepared, is_usable = self._prepare(x.to(like.dtype))
         if not is_usable.all():
             fault = "has an infinite cell, has every feature missing, or cannot go through `preprocess`"
@@ -97,15 +144,20 @@ class Head(nn.Module):
 
     def _model_classes(self, y: Any, x: Tensor) -> Tensor:
         """The model keeps its classes in an order of its own."""
-        indices = torch.as_tensor(y, device=x.device)
-        if indices.is_floating_point() or indices.shape != x.shape[:1] or len(x) == 0:
+        if len(x) == 0:
+            raise ValueError("x has no rows")
+        way = f"it takes each class's position in `classes`, {self.classes.tolist()}"
+        if not isinstance(y, Tensor) and np.asarray(y).dtype.kind not in "iufb":
+            raise ValueError(f"y holds no numbers, but {way}")
+        indices = (y if isinstance(y, Tensor) else torch.tensor(np.array(y))).to(x.device)
+        if indices.is_floating_point() or indices.shape != x.shape[:1]:
             raise ValueError(
                 f"y must be one class index for each row, but it has {tuple(indices.shape)} of {indices.dtype}"
             )
         is_class = indices.long()[:, None] == torch.as_tensor(self._estimator._places, device=x.device)
         if not is_class.any(1).all():
             wrong = int(indices[~is_class.any(1)][0])
-            raise ValueError(f"y has {wrong}, but it takes each class's position in `classes`, {self.classes.tolist()}")
+            raise ValueError(f"y has {wrong}, but {way}")
         return is_class.long().argmax(1)
 
     def distances(self, x: Tensor) -> Tensor:
@@ -154,11 +206,11 @@ class Head(nn.Module):
         if not is_unchanged:
             estimator._adopt(start._model.retrained(parameters), start.classes_)
         if x is not None:
-            rows = torch.as_tensor(_as_array(x) if isinstance(x, Tensor) else np.asarray(x, float))
-            labels = self.classes[start._places[self._model_classes(y, rows).numpy()]]
-            kept = rows if rows.shape[1] == len(start._features) else rows[:, start._kept]
+            rows = start._own_features(x) if _frames.is_frame(x) else np.array(_as_array(x), float)
+            rows = np.ascontiguousarray(rows[:, self._own_columns(rows.shape)], float)
+            labels = self.classes[start._places[self._model_classes(y, torch.empty(len(rows))).numpy()]]
             data = labelled(labels, start._features, known=self.classes, columns=start._model.columns())
-            estimator._adopt(estimator._model.with_temperature_from(kept.contiguous().numpy(), data), start.classes_)
+            estimator._adopt(estimator._model.with_temperature_from(rows, data), start.classes_)
         elif not is_unchanged:
             message = "the probabilities keep the temperature from before the training; to_estimator(x, y) fits it anew"
             warnings.warn(message, UserWarning, stacklevel=2)

@@ -76,6 +76,10 @@ impl Model {
     #[doc(hidden)]
     pub fn with_temperature_from(&self, data: &Dataset, monitor: &mut Monitor) -> Result<Self> {
         let start = Self { typical: None, training: None, calibration: None, ..self.clone() };
-        Lvq::for_temperature_of(&start).threads(self.threads).fit_untuned(&data.spelled_as(&self.classes), monitor)
+        let settings = Lvq::for_temperature_of(&start).threads(self.threads);
+        let mut model = settings.fit_untuned(&data.spelled_as(&self.classes), monitor)?;
+        // Only the caller knows whether the parameters were trained on these rows.
+        model.training.iter_mut().for_each(|training| drop(training.settings.remove("temperature_from")));
+        Ok(model)
     }
 }

@@ -14,7 +14,7 @@ use super::axes::Axes;
 use super::definition::{Disturbed, MatrixRank, Metric, Properties, StartingRows};
 use super::graph::Slots;
 use super::kernels::Distances;
-use super::squared::{mapped, relevance_shares, squared_column_lengths};
+use super::squared::{mapped, relevance_shares};
 use crate::parameters::{Block, Layout, OMEGA_SYMBOL, Operands, Owner, Parameters, Parametrisation, Sizes};
 use crate::support::error::Result;
 use crate::support::float::{Float, matrix};
@@ -73,12 +73,8 @@ impl Metric for Matrix {
     }
 
     fn relevances(&self, parameters: Parameters<f64>) -> Vec<f64> {
-        let n = parameters.sizes.features;
-        // A constraint takes the place of the normalisation.
-        if parameters.layout.find(Owner::Metric, OMEGA).is_some_and(|block| block.rule.is_some()) {
-            return omegas(parameters).flat_map(|omega| relevance_shares(omega, n)).collect();
-        }
-        omegas(parameters).flat_map(|omega| squared_column_lengths(omega, n)).collect()
+        // Ω is not normalised if it has a constraint, or if PyTorch has trained it.
+        omegas(parameters).flat_map(|omega| relevance_shares(omega, parameters.sizes.features)).collect()
     }
 
     fn distances<T: Float>(&self, layout: &Layout) -> Result<Box<dyn Distances<T>>> {
