@@ -34,7 +34,7 @@ pub use exponential::{exp_f32, exp_f64};
 pub use isa::Isa;
 pub use logarithm::{ln_f32, ln_f64};
 pub use matmul::{Strided, Write};
-pub use pages::zeros;
+pub use pages::{in_huge_pages, zeros};
 pub use pull::{Pairs, PullExtra};
 pub use real::Real;
 pub use reflection::orthonormal_rows;

@@ -152,6 +152,10 @@ impl Moments {
         self.weight.iter().map(move |present| if total - present > 1e-9 * total { total - present } else { 0.0 })
     }
 
+    pub fn features_without_cells(&self) -> Vec<usize> {
+        (0..self.weight.len()).filter(|&j| self.weight[j] == 0.0).collect()
+    }
+
     /// Whether any cell is missing, among rows of this total weight.
     pub fn has_gaps(&self, total_weight: f64) -> bool {
         self.gap_weights(total_weight).any(|weight| weight > 0.0)

@@ -8,6 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use bytemuck::Pod;
+use lvqkit_kernel::in_huge_pages;
 use positioned_io::{ReadAt, Size, SizeCursor, WriteAt};
 
 use super::error::{Error, ErrorKind, Result};
@@ -217,7 +218,7 @@ impl<T: Pod> RowWriter<T> {
     /// At least `rows` rows are expected, and `room` is in bytes.
     pub fn new(rows: usize, width: usize, room: usize) -> Self {
         let (capacity, room) = if rows * width * size_of::<T>() <= room { (rows * width, room) } else { (0, 0) };
-        Self { pending: Vec::with_capacity(capacity), cache: None, width, room }
+        Self { pending: in_huge_pages(Vec::with_capacity(capacity)), cache: None, width, room }
     }
 
     /// Appends the cells of whole rows.

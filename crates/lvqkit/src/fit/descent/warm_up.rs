@@ -57,9 +57,7 @@ pub(super) fn cost_on_sample(
     let steps: Vec<usize> = sizes.iter().map(|size| (size / FEWEST_OF_CLASS).clamp(1, row_step)).collect();
     let chosen = ColumnSample::of_each_label(rows.labels(), 0..rows.len(), &steps);
     let factors: Vec<f64> = steps.iter().map(|&step| (step * chosen.len()) as f64 / rows.len() as f64).collect();
-    // Rough steps lose nothing in single precision, unless the rows lie far out or close together.
-    let is_ordinary = summary.radius() < 1e4 && summary.typical_spread() > 1e-4;
-    let precision = if is_ordinary { Precision::F32 } else { summary.recipe.precision };
+    let precision = if summary.suits_single_precision() { Precision::F32 } else { summary.recipe.precision };
     let sample = rows.thinned(&chosen.into_iter().map(|at| at as u32).collect::<Vec<_>>(), &factors, precision)?;
     cost_function(network, &sample, GradientMethod::quickest(network).into(), threads).map(Some)
 }

@@ -40,23 +40,19 @@ impl<T: Float> TiledRows<T> {
     }
 }
 
-/// Returns `count` centres. There is one row for each weight, and `read` fills in a row of this width.
-pub(crate) fn kmeans<T: Float>(
-    width: usize,
-    read: &dyn Fn(usize, &mut [T]),
-    weights: &[f64],
-    count: usize,
-    random: &mut Random,
-) -> Vec<f64> {
-    let (rows, isa, row) = (TiledRows::new(width, weights.len(), read), Isa::best(), &mut vec![T::ZERO; width][..]);
+/// Returns `count` centres. The cells are those of one row for each weight.
+pub(crate) fn kmeans<T: Float>(cells: &[T], weights: &[f64], count: usize, random: &mut Random) -> Vec<f64> {
+    let (width, isa) = (cells.len() / weights.len(), Isa::best());
+    let row_at = |at: usize| &cells[at * width..][..width];
+    let rows = TiledRows::new(width, weights.len(), &|at, out| out.copy_from_slice(row_at(at)));
     let mut distances = [Column::default()];
 
     // Each centre starts on a row, which is the likelier to be drawn the farther it is from the earlier centres.
     let (mut centres, mut nearest, mut chances) =
         (Vec::<T>::new(), vec![f64::INFINITY; weights.len()], weights.to_vec());
     for _ in 0..count {
-        read(random.weighted(&chances), row);
-        centres.extend(&*row);
+        let row = row_at(random.weighted(&chances));
+        centres.extend(row);
         for (tile, nearest) in rows.tiles.chunks(width).zip(nearest.chunks_mut(TILE)) {
             pair_sums(isa, Term::Square, TileView { columns: tile, count: nearest.len() }, row, None, &mut distances);
             nearest
@@ -79,8 +75,7 @@ pub(crate) fn kmeans<T: Float>(
         }
         let (mut sums, mut totals) = (vec![T::ZERO; centres.len()], vec![0.0; count]);
         for (at, (&weight, &owner)) in weights.iter().zip(&owners).enumerate() {
-            read(at, row);
-            add_scaled(&mut sums[owner as usize * width..][..width], T::of(weight), row);
+            add_scaled(&mut sums[owner as usize * width..][..width], T::of(weight), row_at(at));
             totals[owner as usize] += weight;
         }
         for ((centre, sum), &total) in

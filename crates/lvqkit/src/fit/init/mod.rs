@@ -57,7 +57,13 @@ pub(super) fn initialise(plan: &Plan, summary: &Summary, shards: &PreparedShards
     let sample = network.metric.behind_layer(network.layout.view(&parameters), sample_for_layer(plan, summary)?)?;
     if let BlockStart::Placed(init) = plan.starts[0] {
         let known_mean = if network.has_layer() { vec![0.0; sample.width()] } else { summary.moments.mean.clone() };
-        let placement = Placement { init, sizes: network.sizes(), known_mean: &known_mean, seed: plan.seed };
+        let placement = Placement {
+            init,
+            sizes: network.sizes(),
+            known_mean: &known_mean,
+            suits_single_precision: !network.has_layer() && summary.suits_single_precision(),
+            seed: plan.seed,
+        };
         let prototypes = with_samples!(&sample, sample => placement.place(sample, threads))?;
         parameters[network.layout.prototype_range()].copy_from_slice(&prototypes);
     }

@@ -1,7 +1,5 @@
 //! Placing the prototypes among the rows of their classes.
 
-use std::borrow::Cow;
-
 use super::kmeans::kmeans;
 use crate::fit::plan::{Init, ROWS_PER_CENTRE};
 use crate::parameters::Sizes;
@@ -13,13 +11,20 @@ use crate::support::threads::Threads;
 
 /// To keep within this many cells of wide rows, k-means takes as few as a quarter of its usual rows.
 const MOST_CELLS: usize = 1 << 19;
+/// From this many cells on, k-means works in single precision if it can, which takes half the time and is enough for a start.
+const MANY_CELLS: usize = 1 << 18;
 
 pub(super) struct Placement<'a> {
     pub init: Init,
     pub sizes: &'a Sizes,
     /// It stands in for the mean of a class that has no value at all for some feature.
     pub known_mean: &'a [f64],
+    pub suits_single_precision: bool,
     pub seed: u64,
+}
+
+fn weights_of<T: Float>(samples: &Samples<T>, rows: &[u32]) -> Vec<f64> {
+    rows.iter().map(|&at| samples.weight(at as usize).wide()).collect()
 }
 
 /// Points about the mean, scattered by half the standard deviation.
@@ -79,46 +84,55 @@ impl Placement<'_> {
         count: usize,
         random: &mut Random,
     ) -> Result<Vec<f64>> {
-        let uses_kmeans = matches!(self.init, Init::Kmeans | Init::Relational) && count > 1;
-        let members: Cow<[u32]> = if uses_kmeans {
-            let most = (MOST_CELLS / samples.width).clamp(ROWS_PER_CENTRE / 4 * count, ROWS_PER_CENTRE * count);
-            random.subset(members.len(), most).into_iter().map(|at| members[at]).collect()
-        } else {
-            members.into()
-        };
-        // k-means reads its few rows again and again, so they are fetched only once.
-        let fetched: Vec<_> = members.iter().filter(|_| uses_kmeans).map(|&at| samples.row(at as usize)).collect();
-        let cells =
-            |at: usize| fetched.get(at).map_or_else(|| samples.row(members[at] as usize), |row| Cow::from(&**row));
-        let weights = || members.iter().map(|&row| samples.weight(row as usize).wide()).collect::<Vec<f64>>();
-
-        let Moments { mut mean, deviation, .. } = samples.moments(&members)?;
-        let has_no_value = |&j: &usize| samples.has_gaps() && (0..members.len()).all(|at| cells(at)[j].is_gap());
-        (0..samples.width).filter(has_no_value).for_each(|j| mean[j] = self.known_mean[j]);
-        let filled = |at: usize| {
-            let row = cells(at);
-            mean.iter().enumerate().map(move |(j, &mean)| if row[j].is_gap() { mean } else { row[j].wide() })
-        };
-
         Ok(match self.init {
-            Init::Kmeans | Init::Relational if uses_kmeans => {
-                let read = |at: usize, out: &mut [T]| match samples.has_gaps() {
-                    true => out.iter_mut().zip(filled(at)).for_each(|(out, x)| *out = T::of(x)),
-                    false => out.copy_from_slice(&cells(at)),
-                };
-                kmeans(samples.width, &read, &weights(), count, random)
+            Init::Kmeans | Init::Relational if count > 1 => {
+                let most = (MOST_CELLS / samples.width).clamp(ROWS_PER_CENTRE / 4 * count, ROWS_PER_CENTRE * count);
+                let drawn: Vec<u32> = random.subset(members.len(), most).into_iter().map(|at| members[at]).collect();
+                let weights = weights_of(samples, &drawn);
+                if self.suits_single_precision && drawn.len() * samples.width >= MANY_CELLS {
+                    kmeans(&self.filled_cells::<T, f32>(samples, &drawn, &drawn)?, &weights, count, random)
+                } else {
+                    kmeans(&self.filled_cells::<T, T>(samples, &drawn, &drawn)?, &weights, count, random)
+                }
             }
-            Init::Kmeans | Init::Relational | Init::Mean => mean.repeat(count),
+            Init::Kmeans | Init::Relational | Init::Mean => self.moments(samples, members)?.mean.repeat(count),
             Init::Sample => {
-                let mut chances = weights();
-                let mut draw = |_| {
+                let mut chances = weights_of(samples, members);
+                let draw = |_| {
                     let at = random.weighted(&chances);
                     chances[at] = 0.0;
-                    filled(at)
+                    members[at]
                 };
-                (0..count).flat_map(&mut draw).collect()
+                self.filled_cells(samples, &(0..count).map(draw).collect::<Vec<_>>(), members)?
             }
-            Init::Random => scattered(&mean, &deviation, count, random),
+            Init::Random => {
+                let Moments { mean, deviation, .. } = self.moments(samples, members)?;
+                scattered(&mean, &deviation, count, random)
+            }
         })
+    }
+
+    /// Those of some rows of a class, with a mean for every feature.
+    fn moments<T: Float>(&self, samples: &Samples<T>, members: &[u32]) -> Result<Moments> {
+        let mut moments = samples.moments(members)?;
+        moments.features_without_cells().into_iter().for_each(|j| moments.mean[j] = self.known_mean[j]);
+        Ok(moments)
+    }
+
+    /// The chosen rows one after another, in the precision `S`. A gap gets the mean of the members.
+    fn filled_cells<T: Float, S: Float>(
+        &self,
+        samples: &Samples<T>,
+        chosen: &[u32],
+        members: &[u32],
+    ) -> Result<Vec<S>> {
+        let mut cells = Vec::with_capacity(chosen.len() * samples.width);
+        chosen.iter().for_each(|&at| cells.extend(samples.row(at as usize).iter().map(|cell| S::of(cell.wide()))));
+        if samples.has_gaps() {
+            let means = self.moments(samples, members)?.mean;
+            let gaps = cells.iter_mut().zip(means.iter().cycle()).filter(|(cell, _)| cell.is_gap());
+            gaps.for_each(|(cell, &mean)| *cell = S::of(mean));
+        }
+        Ok(cells)
     }
 }

@@ -81,6 +81,11 @@ impl Summary<'_> {
         if spread > 0.0 { spread } else { 1.0 }
     }
 
+    /// Whether rough work loses nothing in single precision. It would if the rows lay far out or close together.
+    pub fn suits_single_precision(&self) -> bool {
+        self.radius() < 1e4 && self.typical_spread() > 1e-4
+    }
+
     /// No row is farther from the origin than this.
     pub fn radius(&self) -> f64 {
         let Moments { low, high, .. } = &self.moments;

@@ -121,7 +121,9 @@ impl<T: Float> ClassRows<'_, T> {
         }
         let drawn = random.subset(self.members.len(), ROWS_PER_CENTRE * count);
         let weights: Vec<f64> = drawn.iter().map(|&at| self.samples.weight(self.members[at] as usize).wide()).collect();
-        let centres = kmeans(self.samples.width, &|at, out| self.read(drawn[at], out), &weights, count, random);
+        let mut cells = vec![T::ZERO; drawn.len() * self.samples.width];
+        cells.chunks_mut(self.samples.width).zip(&drawn).for_each(|(out, &member)| self.read(member, out));
+        let centres = kmeans(&cells, &weights, count, random);
         let mut owners = self.nearest(&rounded(&centres));
         let moved = self.fill_small_clusters(&rounded(&centres), &mut owners);
         let with_cluster = |member: usize| {
