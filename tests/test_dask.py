@@ -227,8 +227,15 @@ def test_a_table_too_large_to_send_starts_from_a_sample(client):
 def test_a_bad_cell_is_named_by_its_partition_and_row(client, arrays):
     x = arrays[0].copy()
     x[103, 4] = np.inf
-    with pytest.raises(ValueError, match='index 3: in partition 2, "x5" is inf'):
+    with pytest.raises(ValueError, match='^in partition 2, at its row of index 3, "x5" is inf'):
         lvqkit.dask.fit(lvqkit.GMLVQ(), dask.array.from_array(x, (50, -1)), arrays[3])
+    model, x[103] = lvqkit.GLVQ().fit(*arrays[:2]), np.nan
+    rows = dask.array.from_array(x, (50, -1))
+    for table in (rows, dask.dataframe.from_dask_array(rows)):
+        with pytest.raises(ValueError, match=r"in partition 2, .* index 3 has every feature missing"):
+            lvqkit.dask.predict(model, table).compute()
+    with pytest.raises(TypeError, match="must be a Dask array or frame"):
+        lvqkit.dask.fit(model, *arrays[:2])
 
 
 @pytest.mark.parametrize(

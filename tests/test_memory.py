@@ -136,6 +136,23 @@ def test_files_that_are_no_parts_of_one_table_are_refused(lvq):
     assert "its name differs from test/data.csv" in lvq.error("train", "study")
 
 
+def test_the_parts_that_two_spark_jobs_have_written_are_one_table(lvq):
+    Path("parts").mkdir()
+    for job in ("0fa1b2c3-4d5e", "9e8d7c6b-5a4f"):
+        blobs(rows=100).to_csv(f"parts/part-00000-{job}-c000.csv", index=False)
+    assert lvq.json("train", "parts")["rows"] == 200
+
+
+def test_a_test_file_that_lies_among_the_parts_is_pointed_out(lvq):
+    Path("study").mkdir()
+    frame = blobs(rows=600)
+    frame[::2].to_parquet("study/train.parquet", index=False)
+    frame[1::2].to_parquet("study/test.parquet", index=False)
+    said = lvq.run("train", "study", "--test", "study/test.parquet").stderr
+    assert "2 files, test.parquet to train.parquet, are read as the parts" in said and "are training rows too" in said
+    assert "training rows too" not in lvq.run("train", "study/train.parquet", "--test", "study/test.parquet").stderr
+
+
 def test_a_header_of_wavelengths_is_never_a_row(lvq):
     frame = spectra(rows=300)
     frame.to_csv("t.csv", index=False)
@@ -212,7 +229,10 @@ def test_a_table_that_does_not_fit_is_streamed_without_the_flag(lvq, long_table)
 def test_a_long_validation_scores_a_sample_and_says_so(lvq, long_table):
     done = lvq.run("validate", long_table, "--model", "glvq", "--epochs", 0, "--folds", 2, "--memory", "80M", "--json")
     found = json.loads(done.stdout)
-    assert "an even sample of 125000 of the 500000 is scored, with 62500 of the rarest class" in done.stderr
+    assert (
+        "125000 of the 500000 are scored, the same share of each class, which leaves 62500 of the rarest class"
+        in done.stderr
+    )
     assert (found["rows"], np.sum(found["confusion"])) == (500_000, 125_000)
     assert found["accuracy"]["mean"] == pytest.approx(0.8413, abs=0.005)
 

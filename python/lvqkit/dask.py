@@ -25,6 +25,8 @@ E = TypeVar("E", bound=Estimator)
 
 
 def _is_frame(collection: Any) -> bool:
+    if not hasattr(collection, "to_delayed"):
+        raise TypeError(f"X must be a Dask array or frame, not {type(collection).__name__}; use the estimator itself")
     return not hasattr(collection, "chunks")
 
 
@@ -153,14 +155,18 @@ def fit(estimator: E, X: Any, y: Any, *, client: Any = None, adjust: Any = None)
     return estimator._adopt(model, classes)
 
 
-def _predict_block(block: Any, estimator: Estimator) -> Array:
-    return estimator.predict(block) if len(block) else estimator.classes_[:0]
+def _predict_block(block: Any, estimator: Estimator, block_id: tuple[int, ...] = (0,)) -> Array:
+    try:
+        return estimator.predict(block) if len(block) else estimator.classes_[:0]
+    except ValueError as error:
+        raise ValueError(f"in partition {block_id[0]}, whose rows are counted from 0: {error}") from None
 
 
-def _predict_frame(frame: Any, estimator: Estimator) -> Any:
+def _predict_frame(frame: Any, estimator: Estimator, partition_info: dict[str, Any] | None = None) -> Any:
     import pandas
 
-    return pandas.Series(_predict_block(frame, estimator), frame.index, name="prediction")
+    classes = _predict_block(frame, estimator, (partition_info["number"] if partition_info else 0,))
+    return pandas.Series(classes, frame.index, name="prediction")
 
 
 def predict(estimator: Estimator, X: Any) -> Any:

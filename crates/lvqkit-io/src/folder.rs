@@ -69,9 +69,18 @@ impl Part {
 
     /// The path without its numbers. Files that differ in the rest, such as train.csv and test.csv, are tables of their own.
     fn series(&self) -> String {
-        // `split` numbers its parts with two letters, and Spark puts the same long id into each name.
+        // `split` numbers its parts with two letters, and Spark follows the number with an id that differs from job to job.
         let is_of_split = self.name.len() == 3 && self.name.starts_with('x');
-        self.name.chars().filter(|c| !c.is_ascii_digit()).take(if is_of_split { 1 } else { usize::MAX }).collect()
+        let is_of_spark = self
+            .name
+            .strip_prefix("part-")
+            .is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()) && rest.contains("-c0"));
+        let length = match (is_of_split, is_of_spark) {
+            (true, _) => "x".len(),
+            (_, true) => "part".len(),
+            _ => usize::MAX,
+        };
+        self.name.chars().filter(|c| !c.is_ascii_digit()).take(length).collect()
     }
 
     /// Its format, and the names in its header if it has one.
@@ -153,10 +162,6 @@ impl TextParts {
         Ok(Self { parts: placed })
     }
 
-    pub fn count(&self) -> usize {
-        self.parts.len()
-    }
-
     pub fn length(&self) -> u64 {
         self.parts.iter().filter_map(|(part, _)| part.source.length()).sum()
     }
@@ -188,7 +193,7 @@ impl Read for Joined {
         let has_ended = |open: &mut BufReader<Stream>, next: usize| {
             open.fill_buf().map(<[u8]>::is_empty).map_err(|cause| in_own_part(unreadable(&cause), next - 1))
         };
-        while has_ended(&mut self.open, self.next)? && self.next < self.parts.count() {
+        while has_ended(&mut self.open, self.next)? && self.next < self.parts.parts.len() {
             // The last line of a part may lack its end, and must not run into the next part's first.
             let line_end: &[u8] = if self.last_byte == b'\n' { b"" } else { b"\n" };
             let bytes = self.parts.bytes_of(self.next).map_err(|error| in_own_part(error, self.next))?;

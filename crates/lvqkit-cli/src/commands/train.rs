@@ -114,6 +114,12 @@ fn score_test(model: &Model, source: &Source, options: &ReadOptions) -> Outcome<
     }
     let table = Reader::open(source, model, &options)?.labelled().inspect(console::notices_of)?;
     let evaluation = model.evaluate(&table.dataset()?).map_err(|error| table.locate(error))?;
+    if model.share_trained_on(table.rows.view()) > 0.5 {
+        let source = &table.source;
+        console::warning(&format!(
+            "{source}: most of these rows are training rows too, so their accuracy flatters the model"
+        ));
+    }
     console::review(model, &table, 0..table.rows.nrows());
     super::evaluate::notices(model, &evaluation, &table);
     Ok((table, evaluation.accuracy))

@@ -145,16 +145,18 @@ pub(crate) fn open(source: &Source, options: &ReadOptions, model: Option<&Model>
 }
 
 fn open_folder(parts: Vec<folder::Part>, options: &ReadOptions, model: Option<&Model>) -> Result<(Format, Opened)> {
-    for part in &parts {
-        if part.is_parquet()? {
-            return Ok((Format::Parquet, parquet_parts::open_folder(parts)?));
-        }
-    }
-    let parts = TextParts::open(parts, options)?;
-    let notice =
-        format!("its {} files are read as the parts of one table, whose rows are counted through", parts.count());
-    let (format, mut opened) = open_file(&Source::of_text_parts(parts), options, model)?;
-    opened.notices.push(notice);
+    let (count, first, last) = (parts.len(), &parts[0].name, &parts[parts.len() - 1].name);
+    let notice = (count > 1).then(|| {
+        format!(
+            "its {count} files, {first} to {last}, are read as the parts of one table, whose rows are counted through"
+        )
+    });
+    let first_parquet = parts.iter().map(folder::Part::is_parquet).find(|is_parquet| !matches!(is_parquet, Ok(false)));
+    let (format, mut opened) = match first_parquet.transpose()? {
+        Some(_) => (Format::Parquet, parquet_parts::open_folder(parts)?),
+        None => open_file(&Source::of_text_parts(TextParts::open(parts, options)?), options, model)?,
+    };
+    opened.notices.extend(notice);
     Ok((format, opened))
 }
 

@@ -64,7 +64,7 @@ impl Remote {
         let mut merged: Option<Q::Answer> = None;
         for (position, reply) in self.cluster.ask(&message)?.iter().enumerate() {
             let reply: Reply<Q::Answer> = postcard::from_bytes(reply).map_err(garbled)?;
-            let in_partition = |details| Error::from_details(details).within(&format!("in partition {position}"));
+            let in_partition = |details| Error::from_details(details).in_partition(position);
             match (&mut merged, reply.map_err(in_partition)?) {
                 (Some(merged), Some(answer)) => merged.merge(answer),
                 (None, answer) => merged = answer,

@@ -177,8 +177,8 @@ impl Notice {
  ),
  Self::SampleScored { scored, rows, of_rarest } => write!(
                 out,
-                "the folds train on all their rows, but only an even sample of {scored} of the {rows} is scored, \
-                 with {of_rarest} of the rarest class; more `memory` allows more"
+                "the folds train on all their rows, but only {scored} of the {rows} are scored, the same share of each class, \
+                 which leaves {of_rarest} of the rarest class; more `memory` allows more"
             ),
             Self::CentresConfounded => out.write_str(
                 "some centres share no class with the others, so `adjust` cannot tell their effect from that of \

@@ -107,6 +107,12 @@ impl Error {
         self
     }
 
+    /// Puts the number of a cluster's partition in front. The row goes with it, since it is counted within that partition.
+    pub(crate) fn in_partition(mut self, position: usize) -> Self {
+        let row = self.0.row.take().map_or(String::new(), |row| format!(", at its row of index {row}"));
+        self.within(&format!("in partition {position}{row}"))
+    }
+
     /// Puts the name of the file in front, and the row with it.
     #[doc(hidden)]
     pub fn in_file(mut self, name: &str) -> Self {
