@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use pulp::bytemuck::cast_slice;
 use pulp::{Simd, WithSimd};
 
 use crate::real::{Real, broadcast, lanes, load, store};
@@ -201,7 +202,7 @@ impl<T: Real> Product<'_, T> {
 
     #[inline(always)]
     fn block<S: Simd, const H: usize, const V: usize>(&mut self, simd: S, row: usize, column: usize) {
-        let Self { left, right, width, out_step, right_step, .. } = *self;
+        let Self { left, right, width, right_step, .. } = *self;
         let lanes = lanes::<T, S>();
         let mut sums = [[T::splat(simd, T::ZERO); V]; H];
         // A vector may run on into the next row of `right`, since those lanes are dropped, but not past its end.
@@ -228,10 +229,34 @@ impl<T: Real> Product<'_, T> {
             }
             add_outer(simd, &mut sums, left, row, k, from_right);
         }
-        for (i, sums) in sums.into_iter().enumerate() {
-            let out = &mut self.out[(row + i) * out_step + column..][..(width - column).min(V * lanes)];
-            for (v, sum) in sums.into_iter().enumerate() {
-                put(simd, &mut out[v * lanes..], self.write, sum);
+        self.put(simd, row, column, sums);
+    }
+
+    /// No function may be called while a sum is still in its register. A call overwrites all of those, and the compiler
+    /// may then keep a sum in memory throughout the block's loop, which halves the speed on AVX2.
+    #[inline(always)]
+    fn put<S: Simd, const H: usize, const V: usize>(
+        &mut self,
+        simd: S,
+        row: usize,
+        column: usize,
+        sums: [[T::Vector<S>; V]; H],
+    ) {
+        let (lanes, out_step, write) = (lanes::<T, S>(), self.out_step, self.write);
+        let width = (self.width - column).min(V * lanes);
+        let out = &mut self.out[row * out_step + column..][..(H - 1) * out_step + width];
+        if width < V * lanes {
+            let in_memory = sums;
+            return put_part(out, out_step, width, write, cast_slice(in_memory.as_flattened()), V * lanes);
+        }
+        for (i, sums) in sums.iter().enumerate() {
+            for (v, &sum) in sums.iter().enumerate() {
+                let at = i * out_step + v * lanes;
+                // SAFETY: `out` was cut to H rows, of which the last has V whole vectors.
+                unsafe {
+                    let sum = if write == Write::Add { T::plus(simd, load::<T, S>(out, at), sum) } else { sum };
+                    store::<T, S>(out, at, sum);
+                }
             }
         }
     }
@@ -265,31 +290,12 @@ fn add_outer<T: Real, S: Simd, const H: usize, const V: usize>(
     }
 }
 
-/// Writes as much of the vector as `out` has room for.
-#[inline(always)]
-fn put<T: Real, S: Simd>(simd: S, out: &mut [T], write: Write, vector: T::Vector<S>) {
-    if out.len() >= lanes::<T, S>() {
-        // SAFETY: the length was just checked.
-        unsafe {
-            let sum = if write == Write::Add { T::plus(simd, load::<T, S>(out, 0), vector) } else { vector };
-            store::<T, S>(out, 0, sum);
+/// Writes the first `width` entries of each row of a block.
+#[inline(never)]
+fn put_part<T: Real>(out: &mut [T], out_step: usize, width: usize, write: Write, block: &[T], block_step: usize) {
+    for (i, values) in block.chunks(block_step).enumerate() {
+        for (entry, &value) in out[i * out_step..][..width].iter_mut().zip(values) {
+            *entry = if write == Write::Add { *entry + value } else { value };
         }
-    } else {
-        put_part(out, write, spill::<T, S>(vector));
-    }
-}
-
-#[inline(always)]
-fn spill<T: Real, S: Simd>(vector: T::Vector<S>) -> [T; 16] {
-    let mut values = [T::ZERO; 16];
-    // SAFETY: no vector has more than sixteen lanes.
-    unsafe { store::<T, S>(&mut values, 0, vector) };
-    values
-}
-
-#[inline(always)]
-fn put_part<T: Real>(out: &mut [T], write: Write, values: [T; 16]) {
-    for (entry, value) in out.iter_mut().zip(values) {
-        *entry = if write == Write::Add { *entry + value } else { value };
     }
 }

@@ -4,13 +4,14 @@ use std::fmt::Debug;
 use std::ops::{Add, AddAssign, Div, Mul, MulAssign, Neg, Sub, SubAssign};
 
 use pulp::Simd;
+use pulp::bytemuck::Pod;
 
 use crate::entry_points::Compiled;
 
 /// `f32` or `f64`.
 pub trait Real:
     Compiled
-    + Copy
+    + Pod
     + Debug
     + Default
     + PartialOrd
@@ -34,7 +35,7 @@ pub trait Real:
     fn wide(self) -> f64;
 
     /// One register of these numbers.
-    type Vector<S: Simd>: Copy;
+    type Vector<S: Simd>: Pod;
     /// The outcome of comparing two registers.
     type Mask<S: Simd>: Copy;
     /// The value in every lane.

@@ -18,7 +18,7 @@ choice! {
     }
 }
 
-pub(crate) trait Float: Real + Element + bytemuck::Pod + UnwindSafe + RefUnwindSafe {
+pub(crate) trait Float: Real + Element + UnwindSafe + RefUnwindSafe {
     /// e to a power below this counts as 0. Products of such terms would be subnormal, and a hundred times slower.
     const NEGLIGIBLE_EXPONENT: Self;
 
