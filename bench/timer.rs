@@ -7,7 +7,7 @@ use std::error::Error;
 use std::time::Instant;
 
 use lvqkit::internal::GradientProbe;
-use lvqkit::{Disturbance, Model, Precision, Rows};
+use lvqkit::{Dataset, Disturbance, Model, Precision, Rows};
 use lvqkit_io::{ReadOptions, Reader, Source};
 
 /// As the baseline times itself: the best of at least three calls and a quarter of a second.
@@ -28,7 +28,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let model = Model::load(model)?;
     let source = Source::new(data)?;
     let table = Reader::open(&source, &model, &ReadOptions::default())?.labelled()?;
-    let (data, single) = (table.dataset()?, table.rows.mapv(|value| value as f32));
+    let single = table.rows.mapv(|value| value as f32);
     for line in std::io::stdin().lines() {
         let line = line?;
         let [task, precision, threads] = line.split(' ').collect::<Vec<_>>()[..] else {
@@ -50,7 +50,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         } else if task == "read" {
             shortest(|| lvqkit_io::read(&source, &ReadOptions::default()))?
         } else {
-            let mut probe = GradientProbe::new(&model, &data, task.parse()?)?;
+            let mut probe =
+                GradientProbe::as_in_a_fit(&model, &Dataset::new(rows, table.labels.iter())?, task.parse()?)?;
             shortest(|| probe.gradient())?
         };
         println!("{seconds}");

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 import lvqkit
 from conftest import BINARY, blobs, spectra
@@ -211,8 +212,9 @@ def peak(*arguments):
 
 
 @on_linux
-def test_the_rows_are_held_once_or_not_at_all(lvq, long_table):
-    flags = ["train", long_table, "--model", "glvq", "--epochs", 1]
+@pytest.mark.parametrize("model", ["glvq", "grlvq"])
+def test_the_rows_are_held_once_or_not_at_all(lvq, long_table, model):
+    flags = ["train", long_table, "--model", model, "--epochs", 1]
     assert 160e6 < peak(*flags, "-o", "held.json") < 1.3 * 160e6 + 50e6
     assert peak(*flags, "-o", "streamed.json", "--memory", "80M") < 80e6
     assert Path("streamed.json").read_text() == Path("held.json").read_text()
@@ -251,6 +253,42 @@ def test_rows_that_are_scaled_as_they_are_read_give_the_model_of_a_copy():
         assert models[0].history_["cost"][-1] < models[0].history_["cost"][0]
         np.testing.assert_allclose(models[0].prototypes_, models[1].prototypes_, atol=1e-9)
         np.testing.assert_allclose(models[0].history_["cost"], models[1].history_["cost"], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("model", "origin", "tolerance"),
+    [
+        (lvqkit.GMLVQ(rank=3), 5, 1e-9),
+        (lvqkit.GMLVQ(rank=3), 1e9, 1e-9),
+        (lvqkit.GMLVQ(rank=3, gradient="reverse", validation=0.05), 5, 1e-9),
+        (lvqkit.LGMLVQ(rank=3, optimizer="adam", batch_size=5000), 5, 1e-9),
+        (lvqkit.GRLVQ(), 5, 1e-9),
+        (lvqkit.GMLVQ(rank=3, precision="f32"), 2, 1e-4),
+        (lvqkit.GMLVQ(rank=3, precision="f32"), 1e5, 1e-4),
+    ],
+    ids=repr,
+)
+def test_a_metric_that_takes_over_the_scaling_gives_the_model_of_a_copy(model, origin, tolerance):
+    """Far from 0, the table's own cells would have too few digits for that. These rows are too few for a warm-up."""
+    random, y = np.random.default_rng(0), np.arange(30_000) % 3
+    x = random.standard_normal((len(y), 150)) + 0.15 * random.standard_normal((3, 150))[y] + origin
+    x *= 10 ** random.uniform(-3, 3, 150)
+    model = clone(model).set_params(max_iter=3, temperature_from="training")
+    own, copied = (clone(model).fit(rows, y) for rows in (x, np.asfortranarray(x)))
+    assert own.history_["cost"][-1] < own.history_["cost"][0]
+    # A cell near 1e9 is itself known only to 1e-7.
+    np.testing.assert_allclose(own.history_["cost"], copied.history_["cost"], atol=max(tolerance, 1e-16 * origin))
+
+
+def test_a_gap_is_found_in_a_row_that_weighs_next_to_nothing():
+    frame = blobs(rows=30_000, width=80, gap=0.1)
+    x, y, weights = np.ascontiguousarray(frame.iloc[:, :-1]), frame["class"], np.ones(len(frame))
+    x[5, 3], weights[5] = np.nan, 1e-12
+    costs = [
+        lvqkit.GRLVQ(max_iter=2).fit(rows, y, sample_weight=weights).history_["cost"]
+        for rows in (x, np.asfortranarray(x))
+    ]
+    np.testing.assert_allclose(*costs, atol=1e-9)
 
 
 @on_linux

@@ -7,6 +7,7 @@ pub mod forecast;
 mod formula_loss;
 mod function;
 mod manual;
+mod unscaled;
 mod winners;
 
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use crate::support::threads::Threads;
 use derived::Derived;
 use engine::Engine;
 use manual::Manual;
+use unscaled::{Conversion, UnscaledCost};
 
 /// The cost of this network on these rows.
 pub(crate) fn cost_function<'rows>(
@@ -39,6 +41,10 @@ fn in_precision<'rows, T: Float>(
     method: Differentiation,
     threads: Arc<Threads>,
 ) -> Result<Box<dyn CostFunction + 'rows>> {
+    if let Some((conversion, (cells, units))) = Conversion::of(network, method).zip(samples.in_table_units()) {
+        let on_cells = in_precision(network, Arc::new(cells), method, threads)?;
+        return Ok(Box::new(UnscaledCost { on_cells, conversion, units }));
+    }
     let search = Search::new(network)?;
     match method {
         Differentiation::Manual if network.has_hand_gradient() => {

@@ -15,6 +15,7 @@ use crate::cost::{CostFunction, GradientMethod};
 use crate::data::Columns;
 use crate::model::Model;
 use crate::monitor::Monitor;
+use crate::prepare::Known;
 use crate::support::error::Result;
 use crate::support::threads::Threads;
 
@@ -72,7 +73,14 @@ pub(crate) fn cost_on_cluster(
     let remote = Remote::new(cluster, model.preparation.transform.plan.clone());
     let rows = remote.ask(&CountClasses { settled: Some(model.classes.clone()) })?.rows();
     let (weighting, preparation) = (Weighting::equal(&model.classes), model.preparation.clone());
-    let recipe = RowRecipe { weighting, preparation, fences: None, centre, precision: model.precision };
+    let recipe = RowRecipe {
+        weighting,
+        preparation,
+        fences: None,
+        centre,
+        precision: model.precision,
+        of_training_rows: Known::Nothing,
+    };
     let method = GradientMethod::quickest(&model.network);
     PreparedShards::Remote(remote.prepared(&recipe)).training_cost(&model.network, method, rows, None)
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::data::Dataset;
-use crate::prepare::{AnySamples, Fences, Label, Preparation, SampleSource, TransformPlan};
+use crate::prepare::{AnySamples, Fences, Known, Label, Preparation, SampleSource, TransformPlan};
 use crate::support::error::{Error, Result};
 use crate::support::float::Precision;
 use crate::support::threads::Threads;
@@ -45,7 +45,7 @@ impl<'a, 'rows> Shard<'a, 'rows> {
 
     /// The prepared rows. They may be the table's own, scaled whenever they are read.
     pub fn prepare(&self, recipe: &RowRecipe) -> Result<PreparedShard<'rows>> {
-        self.prepare_by(recipe, |source, rows, are_checked| source.borrow(recipe.precision, rows, are_checked))
+        self.prepare_by(recipe, |source, rows, known| source.borrow(recipe.precision, rows, known))
     }
 
     /// The same as a copy, which may outlive the table.
@@ -56,7 +56,7 @@ impl<'a, 'rows> Shard<'a, 'rows> {
     fn prepare_by<'s>(
         &self,
         recipe: &RowRecipe,
-        collect: impl Fn(&SampleSource<'_, 'rows>, &Arc<Vec<u32>>, bool) -> Result<AnySamples<'s>>,
+        collect: impl Fn(&SampleSource<'_, 'rows>, &Arc<Vec<u32>>, Known) -> Result<AnySamples<'s>>,
     ) -> Result<PreparedShard<'s>> {
         let source = SampleSource {
             rows: self.data.rows,
@@ -69,9 +69,10 @@ impl<'a, 'rows> Shard<'a, 'rows> {
             threads: &self.threads,
         };
         Ok(PreparedShard {
-            // The moments of the training rows have been taken, which would have found a bad cell.
-            training: collect(&source, &self.training, true)?,
-            held_out: (!self.held_out.is_empty()).then(|| collect(&source, &self.held_out, false)).transpose()?,
+            training: collect(&source, &self.training, recipe.of_training_rows)?,
+            held_out: (!self.held_out.is_empty())
+                .then(|| collect(&source, &self.held_out, Known::Nothing))
+                .transpose()?,
             threads: self.threads.clone(),
         })
     }
@@ -112,6 +113,7 @@ pub(super) struct RowRecipe {
     /// It is subtracted from each prepared row.
     pub centre: Vec<f64>,
     pub precision: Precision,
+    pub of_training_rows: Known,
 }
 
 /// The rows of a shard in the model's units.

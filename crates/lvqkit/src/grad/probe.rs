@@ -12,7 +12,7 @@ use crate::model::Model;
 use crate::model::row_graph::RowGraph;
 use crate::monitor::{Monitor, Notice};
 use crate::network::Penalty;
-use crate::prepare::{AnySamples, Label, SampleSource};
+use crate::prepare::{AnySamples, Known, Label, Moments, SampleSource, with_samples};
 use crate::support::error::{Error, Result};
 use crate::support::float::Precision;
 use crate::support::keys::KeyWriter;
@@ -31,24 +31,37 @@ pub struct Gradient {
 }
 
 /// One method, set up on a model and its rows. Each [`gradient`](Self::gradient) is the work of one full-batch epoch.
-pub struct GradientProbe {
-    cost: Box<dyn CostFunction>,
+pub struct GradientProbe<'rows> {
+    cost: Box<dyn CostFunction + 'rows>,
     parameters: Vec<f64>,
 }
 
-impl std::fmt::Debug for GradientProbe {
+impl std::fmt::Debug for GradientProbe<'_> {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         out.debug_struct("GradientProbe").finish_non_exhaustive()
     }
 }
 
-impl GradientProbe {
+impl<'rows> GradientProbe<'rows> {
     /// Sets a method up for repeated use, in the model's [precision](Model::with_precision).
     pub fn new(model: &Model, data: &Dataset, method: GradientMethod) -> Result<Self> {
         Self::on_samples(model, &samples_for(model, data, model.precision)?, method.into())
     }
 
-    pub(super) fn on_samples(model: &Model, samples: &AnySamples<'static>, method: Differentiation) -> Result<Self> {
+    /// The same on the rows as a fit holds them, which is without a prepared copy if the table is large.
+    pub fn as_in_a_fit(model: &Model, data: &Dataset<'rows>, method: GradientMethod) -> Result<Self> {
+        let samples = samples_by(model, data, |source, chosen| {
+            let Moments { deviation, .. } =
+                with_samples!(source.copy(model.precision, chosen)?, copy => copy.moments_of_all())?;
+            let has_gaps =
+                (0..data.rows.count()).any(|row| (0..deviation.len()).any(|j| data.rows.cell(row, j).is_nan()));
+            let known = Known::of_checked(has_gaps, source.preparation, source.centre, &deviation, model.precision);
+            source.borrow(model.precision, chosen, known)
+        })?;
+        Self::on_samples(model, &samples, method.into())
+    }
+
+    pub(super) fn on_samples(model: &Model, samples: &AnySamples<'rows>, method: Differentiation) -> Result<Self> {
         let network = &model.network;
         Ok(Self {
             cost: cost_function(network, samples, method, &Arc::new(Threads::new(model.threads)))?,
@@ -87,6 +100,14 @@ pub fn evaluate_on_cluster(model: &Model, parameters: &[f64], cluster: Arc<dyn C
 
 /// The rows that have a weight, in the model's units.
 pub(super) fn samples_for(model: &Model, data: &Dataset, precision: Precision) -> Result<AnySamples<'static>> {
+    samples_by(model, data, |source, chosen| source.copy(precision, chosen))
+}
+
+fn samples_by<'rows, 'held>(
+    model: &Model,
+    data: &Dataset<'rows>,
+    hold: impl FnOnce(&SampleSource<'_, 'rows>, &Arc<Vec<u32>>) -> Result<AnySamples<'held>>,
+) -> Result<AnySamples<'held>> {
     model.check_width(data.rows)?;
     let labels = data.labels_among(&model.classes)?;
     let source = SampleSource {
@@ -100,7 +121,7 @@ pub(super) fn samples_for(model: &Model, data: &Dataset, precision: Precision) -
         threads: &Threads::new(model.threads),
     };
     let chosen: Vec<u32> = (0..labels.len() as u32).filter(|&row| data.weight(row as usize) > 0.0).collect();
-    let samples = source.copy(precision, &Arc::new(chosen))?;
+    let samples = hold(&source, &Arc::new(chosen))?;
     if samples.len() == 0 { Err(no_usable_row()) } else { Ok(samples) }
 }
 

@@ -9,14 +9,15 @@ use super::fences::Fences;
 use super::preparation::{Gaps, Preparation};
 use super::samples::{AnySamples, Samples};
 use super::storage::Storage;
+use super::units::Units;
 use crate::data::Rows;
 use crate::support::cache::RowWriter;
 use crate::support::error::Result;
 use crate::support::float::{Float, Precision};
 use crate::support::threads::Threads;
 
-/// Rows that are only scaled get no prepared copy of more bytes than this. Beyond it they come from main memory in every
-/// epoch anyway, and scaling them on the way takes little longer.
+/// Rows that are only scaled get no prepared copy of more bytes than this. Larger ones are scaled whenever they are
+/// read, which makes an epoch slower unless the cost can work on them as they are.
 const LARGEST_NEEDLESS_COPY: usize = 16 << 20;
 
 /// A row's class, and its weight in the cost.
@@ -24,6 +25,31 @@ const LARGEST_NEEDLESS_COPY: usize = 16 << 20;
 pub(crate) struct Label {
     pub class: u32,
     pub weight: f64,
+}
+
+/// What an earlier pass over some rows has shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Known {
+    Nothing,
+    /// Each row has been through the preparation, and so has no bad cell.
+    Checked,
+    /// Besides, their moments show no gap, and their units [keep the digits](Units::keep_digits).
+    FitUnscaled,
+}
+
+impl Known {
+    /// For rows whose moments have been taken after this preparation, which would have found a bad cell.
+    pub fn of_checked(
+        has_gaps: bool,
+        preparation: &Preparation,
+        centre: &[f64],
+        deviations: &[f64],
+        precision: Precision,
+    ) -> Self {
+        let keeps_digits =
+            preparation.only_scales() && Units::of(preparation, centre).keep_digits(deviations, precision);
+        if keeps_digits && !has_gaps { Self::FitUnscaled } else { Self::Checked }
+    }
 }
 
 /// The caller's rows, and all that it takes to turn them into samples.
@@ -52,12 +78,11 @@ impl<'rows> SampleSource<'_, 'rows> {
         }
     }
 
-    /// The same samples, without a copy wherever they can do without. `are_checked` says that each row has been through
-    /// the preparation before, and so has no bad cell.
-    pub fn borrow(&self, precision: Precision, chosen: &Arc<Vec<u32>>, are_checked: bool) -> Result<AnySamples<'rows>> {
+    /// The same samples, without a copy wherever they can do without.
+    pub fn borrow(&self, precision: Precision, chosen: &Arc<Vec<u32>>, known: Known) -> Result<AnySamples<'rows>> {
         match precision {
-            Precision::F32 => self.borrow_as::<f32>(chosen, are_checked).map(AnySamples::from),
-            Precision::F64 => self.borrow_as::<f64>(chosen, are_checked).map(AnySamples::from),
+            Precision::F32 => self.borrow_as::<f32>(chosen, known).map(AnySamples::from),
+            Precision::F64 => self.borrow_as::<f64>(chosen, known).map(AnySamples::from),
         }
     }
 
@@ -65,18 +90,27 @@ impl<'rows> SampleSource<'_, 'rows> {
         chosen.len() * self.centre.len() * size_of::<T>()
     }
 
-    fn borrow_as<T: Float>(&self, chosen: &Arc<Vec<u32>>, are_checked: bool) -> Result<Samples<'rows, T>> {
+    fn borrow_as<T: Float>(&self, chosen: &Arc<Vec<u32>>, known: Known) -> Result<Samples<'rows, T>> {
         // The reciprocal of a tiny scale would overflow.
         let mut scales = self.preparation.scaling.iter().flat_map(|scaling| &scaling.scale);
         let is_small = self.bytes_of::<T>(chosen) <= LARGEST_NEEDLESS_COPY;
         if is_small || scales.any(|scale| !scale.is_normal()) || !self.preparation.reads_quickly(self.rows) {
             return self.copy_as(chosen);
         }
+        let cells = Storage::<T>::rescaling(self.rows, self.preparation, self.fences, self.centre);
+        if known == Known::FitUnscaled && self.fences.is_none() {
+            let samples = self.samples(cells.clone(), (chosen.clone(), chosen.len()));
+            // The moments would overlook a gap in a row that weighs next to nothing.
+            if (0..samples.len()).all(|at| samples.weight(at).wide() > 2e-9 * samples.len() as f64) {
+                let unscaled = Some((Storage::unscaled(self.rows), Units::of(self.preparation, self.centre)));
+                return Ok(Samples { unscaled, ..samples });
+            }
+        }
         let order = match self.preparation.fill {
-            Some(_) if are_checked => (chosen.clone(), chosen.len()),
+            Some(_) if known != Known::Nothing => (chosen.clone(), chosen.len()),
             _ => self.complete_rows_first(chosen, |_| Ok(()))?,
         };
-        Ok(self.samples(Storage::rescaling(self.rows, self.preparation, self.fences, self.centre), order))
+        Ok(self.samples(cells, order))
     }
 
     fn copy_as<T: Float>(&self, chosen: &Arc<Vec<u32>>) -> Result<Samples<'static, T>> {
@@ -146,11 +180,13 @@ impl<'rows> SampleSource<'_, 'rows> {
         let mean_weight = total / origins.len() as f64;
         let relative = |weight: f64| T::of(weight / mean_weight);
         let are_all_one = [lightest, heaviest].map(relative) == [T::of(1.0); 2];
+        let weights = if are_all_one { Vec::new() } else { labels().map(|label| relative(label.weight)).collect() };
         Samples {
             cells,
+            unscaled: None,
             width: self.centre.len(),
-            labels: classes,
-            weights: if are_all_one { Vec::new() } else { labels().map(|label| relative(label.weight)).collect() },
+            labels: Arc::new(classes),
+            weights: Arc::new(weights),
             mean_weight,
             origins,
             complete,

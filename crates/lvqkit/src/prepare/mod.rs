@@ -24,10 +24,11 @@ mod subspace;
 mod transform;
 mod transform_plan;
 mod typical;
+mod units;
 
 pub(crate) use adjustment::Adjustment;
 pub use chain::Chain;
-pub(crate) use collect::{Label, SampleSource};
+pub(crate) use collect::{Known, Label, SampleSource};
 pub(crate) use column_sample::{ColumnSample, SortedColumn, Weighted, weighted_median};
 pub(crate) use fences::{FENCE_DISTANCE, Fences};
 pub(crate) use fitted_chain::FittedChain;
@@ -49,3 +50,4 @@ pub use transform::Transform;
 pub(crate) use transform::asinh::quartile_scaling;
 pub(crate) use transform_plan::TransformPlan;
 pub(crate) use typical::{Signal, Typical, spectrum_places};
+pub(crate) use units::Units;

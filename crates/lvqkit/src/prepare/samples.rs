@@ -10,6 +10,7 @@ use super::column_sample::ColumnSample;
 use super::flattening::Flattening;
 use super::moments::Moments;
 use super::storage::Storage;
+use super::units::Units;
 use crate::support::cache::RowWriter;
 use crate::support::error::Result;
 use crate::support::float::{Float, Precision, grown_to, product, rounded, with_precision};
@@ -33,10 +34,12 @@ pub(crate) struct LabelledBlock<'a, T> {
 #[derive(Clone)]
 pub(crate) struct Samples<'rows, T> {
     pub(super) cells: Storage<'rows, T>,
+    /// The table's own cells and their units, if a cost may work on those in place of the prepared ones.
+    pub(super) unscaled: Option<(Storage<'rows, T>, Units)>,
     pub width: usize,
-    pub labels: Vec<u32>,
+    pub labels: Arc<Vec<u32>>,
     /// They were divided by `mean_weight`, so that they average 1. If all of them are 1, none is kept.
-    pub(super) weights: Vec<T>,
+    pub(super) weights: Arc<Vec<T>>,
     pub mean_weight: f64,
     /// Each row's number among the caller's rows.
     pub origins: Arc<Vec<u32>>,
@@ -55,6 +58,12 @@ pub(crate) struct Gathered<T> {
 }
 
 impl<T: Float> Samples<'_, T> {
+    /// The same samples in the table's units, and the way from those to the model's.
+    pub fn in_table_units(&self) -> Option<(Self, Units)> {
+        let (cells, units) = self.unscaled.clone()?;
+        Some((Self { cells, unscaled: None, ..self.clone() }, units))
+    }
+
     pub fn len(&self) -> usize {
         self.labels.len()
     }
@@ -96,6 +105,11 @@ impl<T: Float> Samples<'_, T> {
                 out.chunks_exact_mut(width).zip(places).for_each(|(out, at)| out.copy_from_slice(reader.row(at)));
             }
             Storage::Rescaled(rescale) => rescale(origins, out),
+            Storage::Table(values) => {
+                out.chunks_exact_mut(width)
+                    .zip(origins)
+                    .for_each(|(out, &row)| out.copy_from_slice(&values[row as usize * width..][..width]));
+            }
         }
     }
 
@@ -186,14 +200,13 @@ impl<T: Float> Samples<'_, T> {
             (RowWriter::new(chosen.len(), self.width, self.room), chosen.iter().map(|&at| at as usize));
         let mut write = |block: LabelledBlock<T>| writer.push(block.rows.values.iter().map(|x| S::of(x.wide())));
         self.for_each_block(Some(chosen), 0..chosen.len(), 64, &mut Gathered::default(), &mut write)?;
+        let weight_of = |at: usize| S::of(self.weight(at).wide() * factors[self.labels[at] as usize]);
         Ok(Samples {
             cells: writer.finish()?.into(),
+            unscaled: None,
             width: self.width,
-            labels: places.clone().map(|at| self.labels[at]).collect(),
-            weights: places
-                .clone()
-                .map(|at| S::of(self.weight(at).wide() * factors[self.labels[at] as usize]))
-                .collect(),
+            labels: Arc::new(places.clone().map(|at| self.labels[at]).collect()),
+            weights: Arc::new(places.clone().map(weight_of).collect()),
             mean_weight: self.mean_weight,
             origins: Arc::new(places.map(|at| self.origins[at]).collect()),
             complete: chosen.partition_point(|&at| (at as usize) < self.complete),
@@ -219,6 +232,7 @@ impl<T: Float> Samples<'_, T> {
         self.for_each_block(None, 0..self.len(), 256, &mut Gathered::default(), &mut write)?;
         Ok(Samples {
             cells: writer.finish()?.into(),
+            unscaled: None,
             width,
             labels: self.labels.clone(),
             weights: self.weights.clone(),
@@ -258,12 +272,17 @@ impl<T: Float> Samples<'_, T> {
 
     fn stretch<'a>(&'a self, places: Range<usize>, has_gaps: bool, out: &'a mut Gathered<T>) -> LabelledBlock<'a, T> {
         let Gathered { values, weights: ones, .. } = out;
-        let values = if let Storage::Held(all) = &self.cells {
-            &all[places.start * self.width..places.end * self.width]
-        } else {
-            let values = grown_to(values, places.len() * self.width);
-            self.read(places.clone(), &self.origins[places.clone()], values);
-            values
+        let origins = &self.origins[places.clone()];
+        let values = match &self.cells {
+            Storage::Held(all) => &all[places.start * self.width..places.end * self.width],
+            Storage::Table(all) if origins.is_sorted_by(|a, b| a + 1 == *b) => {
+                &all[origins[0] as usize * self.width..][..origins.len() * self.width]
+            }
+            _ => {
+                let values = grown_to(values, places.len() * self.width);
+                self.read(places.clone(), origins, values);
+                values
+            }
         };
         let weights = self.weights.get(places.clone()).unwrap_or_else(|| {
             ones.resize(places.len(), T::of(1.0));

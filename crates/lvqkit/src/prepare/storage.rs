@@ -6,6 +6,7 @@ use lvqkit_kernel::Isa;
 
 use super::fences::Fences;
 use super::preparation::Preparation;
+use super::units::Units;
 use crate::data::Rows;
 use crate::support::cache::{RowCache, RowStore};
 use crate::support::float::Float;
@@ -16,6 +17,8 @@ pub(super) enum Storage<'rows, T> {
     Cached(Arc<RowCache<T>>),
     /// It writes the prepared cells of some of the caller's rows. Only those are kept, so there is no second copy.
     Rescaled(Arc<Rescale<'rows, T>>),
+    /// The caller's rows themselves, all of them and in their own order.
+    Table(&'rows [T]),
 }
 
 type Rescale<'rows, T> = dyn Fn(&[u32], &mut [T]) + Send + Sync + 'rows;
@@ -31,8 +34,7 @@ impl<T> From<RowStore<T>> for Storage<'_, T> {
 
 /// The scaling, the centring and the filling of gaps in one step, which is all that an epoch can afford.
 struct Rescaling<T> {
-    origin: Vec<f64>,
-    factor: Vec<f64>,
+    units: Units,
     /// It is NaN if gaps stay.
     fill: Vec<T>,
     fences: Option<[Vec<T>; 2]>,
@@ -41,7 +43,7 @@ struct Rescaling<T> {
 impl<T: Float> Rescaling<T> {
     #[inline(always)]
     fn apply<S: Float>(&self, cells: &[S], out: &mut [T]) {
-        let terms = self.origin.iter().zip(&self.factor).zip(&self.fill);
+        let terms = self.units.origin.iter().zip(&self.units.factor).zip(&self.fill);
         for ((out, cell), ((origin, factor), &fill)) in out.iter_mut().zip(cells).zip(terms) {
             let value = T::of((cell.wide() - origin) * factor);
             *out = if value.is_gap() { fill } else { value };
@@ -59,18 +61,30 @@ impl<'rows, T: Float> Storage<'rows, T> {
     /// For rows that the preparation [can read quickly](Preparation::reads_quickly), and that have no bad cell. The cells
     /// differ from those of a prepared copy by rounding, since a multiplication takes the place of the division.
     pub fn rescaling(rows: Rows<'rows>, preparation: &Preparation, fences: Option<&Fences>, centre: &[f64]) -> Self {
-        let (n, mut origin) = (centre.len(), centre.to_vec());
-        preparation.undo(&mut origin);
         let centred = |values: &[f64]| -> Vec<T> {
             values.iter().zip(centre).map(|(value, centre)| T::of(value - centre)).collect()
         };
-        let scales = preparation.scaling.as_ref().map_or(vec![1.0; n], |scaling| scaling.scale.clone());
         let rescaling = Rescaling {
-            origin,
-            factor: scales.into_iter().map(f64::recip).collect(),
-            fill: preparation.fill.as_deref().map_or(vec![T::of(f64::NAN); n], centred),
+            units: Units::of(preparation, centre),
+            fill: preparation.fill.as_deref().map_or(vec![T::of(f64::NAN); centre.len()], centred),
             fences: fences.map(|fences| fences.limits().map(centred)),
         };
+        Self::reading(rows, rescaling)
+    }
+
+    /// The cells of complete rows as they are, but for their precision.
+    pub fn unscaled(rows: Rows<'rows>) -> Self {
+        let same_precision = match size_of::<T>() {
+            4 => rows.as_f32().map(bytemuck::cast_slice),
+            _ => rows.as_f64().map(bytemuck::cast_slice),
+        };
+        let n = rows.width();
+        let unchanged = Rescaling { units: Units::unchanged(n), fill: vec![T::of(f64::NAN); n], fences: None };
+        same_precision.map_or_else(|| Self::reading(rows, unchanged), Self::Table)
+    }
+
+    fn reading(rows: Rows<'rows>, rescaling: Rescaling<T>) -> Self {
+        let n = rows.width();
         Self::Rescaled(Arc::new(move |chosen: &[u32], out: &mut [T]| {
             let places = chosen.iter().map(|&row| row as usize).zip(out.chunks_exact_mut(n));
             Isa::best().vectorize(

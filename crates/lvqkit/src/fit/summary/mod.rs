@@ -23,7 +23,7 @@ pub(super) use subspace::{FindCovariance, SubspaceUse, covariance};
 use super::shard::RowRecipe;
 use super::shards::{PreparedShards, RawShards};
 use crate::monitor::Monitor;
-use crate::prepare::{AnySamples, Moments, Ranges, Subspace};
+use crate::prepare::{AnySamples, Known, Moments, Ranges, Subspace};
 use crate::support::error::{Error, Result};
 use crate::support::float::{Precision, dot};
 use preparation::FittedPreparation;
@@ -105,7 +105,7 @@ pub(super) fn summarise<'rows>(
 ) -> Result<(Summary<'rows>, PreparedShards<'rows>)> {
     let classes = classes::count(&plan, shards, monitor)?;
     let rows = classes.rows.iter().sum();
-    let FittedPreparation { preparation, fences, mut moments, ranges } =
+    let FittedPreparation { preparation, fences, mut moments, ranges, has_gaps } =
         preparation::fit(&plan, shards, &classes, monitor)?;
     check_variation(&plan, &moments)?;
     if matches!(plan.classes, ClassSource::Declared(_)) && varying_deviations(&moments).is_empty() {
@@ -115,7 +115,9 @@ pub(super) fn summarise<'rows>(
     let centre = if plan.centres_rows { moments.mean.clone() } else { vec![0.0; plan.features.len()] };
     moments.subtract(&centre);
 
-    let recipe = RowRecipe { weighting: classes.weighting, preparation, fences, centre, precision: plan.precision };
+    let (weighting, precision) = (classes.weighting, plan.precision);
+    let of_training_rows = Known::of_checked(has_gaps, &preparation, &centre, &moments.deviation, precision);
+    let recipe = RowRecipe { weighting, preparation, fences, centre, precision, of_training_rows };
     let prepared = shards.prepare(&recipe)?;
     let mut summary = Summary {
         sample: sample::take(&plan, &prepared, &classes.rows)?,

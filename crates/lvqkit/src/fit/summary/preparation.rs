@@ -38,6 +38,8 @@ pub(super) struct FittedPreparation {
     pub moments: Moments,
     /// They are those of the prepared rows without the fences.
     pub ranges: Ranges,
+    /// Whether the moments have shown a gap, before any was filled.
+    pub has_gaps: bool,
 }
 
 pub(super) fn fit(
@@ -51,12 +53,12 @@ pub(super) fn fit(
         PreparationSource::Inherited { preparation, needs_fill } => {
             let moments = rows.after(preparation, &classes.weighting).moments()?;
             let fill = preparation.fill.clone().or_else(|| needs_fill.then(|| moments.mean.clone()));
-            Ok(FittedPreparation::unfenced(Preparation { fill, ..preparation.clone() }, moments))
+            Ok(FittedPreparation::unfenced(Preparation { fill, ..preparation.clone() }, moments, classes))
         }
         PreparationSource::Learned { ref transform, scale, impute } => {
             let (mut fitted, constant) = rows.transform_and_scale(transform, scale, monitor)?;
             let scaled = rows.after(&fitted.preparation, &classes.weighting);
-            let has_gaps = fitted.moments.has_gaps(classes.total_weight);
+            let has_gaps = fitted.has_gaps;
             // A transform has drawn the tails in already.
             let seeks_outliers = transform.chain.is_empty() && monitor.takes_notices();
             // The medians of complete rows do not enter the fit, so a small sample serves for them.
@@ -164,13 +166,14 @@ impl<'s, 'a, 'rows> TrainingRows<'s, 'a, 'rows> {
         // The moments of the scaled rows follow from those before the scaling, without another pass.
         let mut moments = transformed.moments()?;
         preparation.scaling.iter().for_each(|scaling| moments.rescale(scaling));
-        Ok((FittedPreparation::unfenced(preparation, moments), constant))
+        Ok((FittedPreparation::unfenced(preparation, moments, self.classes), constant))
     }
 }
 
 impl FittedPreparation {
-    fn unfenced(preparation: Preparation, moments: Moments) -> Self {
-        Self { preparation, fences: None, ranges: Ranges::of(&moments), moments }
+    fn unfenced(preparation: Preparation, moments: Moments, classes: &Classes) -> Self {
+        let (ranges, has_gaps) = (Ranges::of(&moments), moments.has_gaps(classes.total_weight));
+        Self { preparation, fences: None, ranges, moments, has_gaps }
     }
 
     fn fence_wild_cells(&mut self, scaled: &ShardStatistics, features: &[String], monitor: &mut Monitor) -> Result<()> {
