@@ -15,7 +15,7 @@ from ._network import Network
 from ._preparation import Preparation
 
 # The rows are taken in blocks whose largest value has about this many numbers. A processor wants those in its cache.
-BLOCK_NUMBERS = {"cpu": 1 << 20}
+BLOCK_NUMBERS = {"cpu": 1 << 22}
 BLOCK_NUMBERS_ELSEWHERE = 1 << 26
 
 
@@ -31,8 +31,9 @@ def usable(name: Any) -> torch.device:
     return device
 
 
-def _block_rows(network: Network, x: Tensor, has_gaps: bool) -> int:
-    return max(BLOCK_NUMBERS.get(x.device.type, BLOCK_NUMBERS_ELSEWHERE) // network.row_size(x.shape[1], has_gaps), 1)
+def _block_rows(network: Network, x: Tensor, has_gaps: bool, *, for_cost: bool = False) -> int:
+    numbers = BLOCK_NUMBERS.get(x.device.type, BLOCK_NUMBERS_ELSEWHERE)
+    return max(numbers // network.row_size(x.shape[1], has_gaps, for_cost=for_cost), 1)
 
 
 @lru_cache(maxsize=4)
@@ -64,7 +65,7 @@ class Rows:
     ) -> tuple[float, float, Array]:
         """The sums of the weighted costs and hits, and the gradient of the first."""
         network, parameters = _network(description), torch.tensor(values).to(self._x).requires_grad_(wants_gradient)
-        size, sums = _block_rows(network, self._x, self._has_gaps), []
+        size, sums = _block_rows(network, self._x, self._has_gaps, for_cost=True), []
         blocks: Any = (
             [slice(start, start + size) for start in range(0, len(self._x), size)]
             if chosen is None

@@ -5,6 +5,7 @@ A vector is one column. An axis along which a value does not differ has the leng
 """
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -32,9 +33,37 @@ def _apply(matrix: Tensor, vector: Tensor) -> Tensor:
     return torch.einsum("kij,nkj->nki", matrix[0], vector[..., 0])[..., None]
 
 
+def _squared_distances(a: Tensor, b: Tensor) -> Tensor:
+    """From each row's vector to each item's, by one product and without a vector for each pair.
+
+    ‖a‖² − 2 a·b + ‖b‖² cancels, so it is computed in double precision, and about a point among the items.
+    """
+    if a.shape[1] > 1 or len(b) > 1 or a.shape[2:] != b.shape[2:] or a.device.type == "mps":
+        return _total((a - b).square())
+    rows, items = a[:, 0].flatten(1).double(), b[0].flatten(1).double()
+    centre = items.median(0).values
+    rows, items = rows - centre, items - centre
+    squares = torch.addmm(items.square().sum(1), rows, items.T, alpha=-2).add_(rows.square().sum(1, keepdim=True))
+    return squares.clamp_(min=0).to(a.dtype)[:, :, None, None]
+
+
+def for_search(nodes: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The same graph with quicker squared distances, which have digits enough to find the nearest prototypes."""
+    nodes, uses = list(nodes), Counter(operand for node in nodes for operand in node["operands"])
+    for at, node in enumerate(nodes):
+        if node["op"] == "dot" and len(set(node["operands"])) == 1:
+            difference = nodes[place := node["operands"][0]]
+            if difference["detail"] == "Sub" and difference["is_indexed"] and uses[place] == 2:
+                nodes[place] = difference | {"op": "squared_distances", "shape": []}
+                nodes[at] = node | {"op": "same", "operands": [place]}
+    return nodes
+
+
 class Graph:
     def __init__(self, nodes: list[dict[str, Any]]) -> None:
         self.nodes = nodes
+        # A search picks all the prototypes for all the rows, and so gathers no copy for each row.
+        is_search = any(node["op"] == "squared_distances" for node in nodes)
         constants = {at: numbers(node["detail"]) for at, node in enumerate(nodes) if node["op"] == "constant"}
         picks = {at: torch.tensor(node["detail"]) for at, node in enumerate(nodes) if node["op"] == "regroup"}
         self._constants = Constants(constants | picks)
@@ -44,7 +73,8 @@ class Graph:
             for node in nodes
         )
         """Whether a row that picks a prototype thereby gets a copy of a whole matrix."""
-        self.widest = max((math.prod(node["shape"][-1:]) for node in nodes if node["is_indexed"]), default=1)
+        of_pairs = (node for node in nodes if node["is_indexed"] and not (is_search and node["op"] == "gather"))
+        self.widest = max((math.prod(node["shape"][-1:]) for node in of_pairs), default=1)
         """About how many numbers its largest value has for one pair of a row and a prototype."""
 
     def __call__(
@@ -85,6 +115,10 @@ class Graph:
                 return _total(x)
             case "dot", [a, b]:
                 return _total(a * b)
+            case "squared_distances", [a, b]:
+                return _squared_distances(a, b)
+            case "same", [x]:
+                return x
             case "mark", [x]:
                 entries = x.detach().flatten(2)
                 place = entries.argmax(2, keepdim=True) if detail else entries.argmin(2, keepdim=True)

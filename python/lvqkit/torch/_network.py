@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from ._functions import Constants
-from ._graph import Graph
+from ._graph import Graph, for_search
 
 
 def _as_value(entries: Tensor) -> Tensor:
@@ -29,10 +29,21 @@ class Network:
         self._tables = Constants(dict(enumerate(map(torch.tensor, description["picks"]))))
         names = ("distance", "distance_with_gaps", "responses", "scores", "loss", "penalty")
         self._graphs = {name: Graph(description[name]) for name in names if description[name]}
+        self._graphs["search"] = Graph(for_search(description["distance"]))
 
-    def row_size(self, width: int, has_gaps: bool) -> int:
+    def _searches_winners(self, has_gaps: bool) -> bool:
+        """Whether a cost finds each row's winners first, and differentiates only the distances to those."""
+        return not (self._slots["all"] or self._graphs["distance_with_gaps" if has_gaps else "distance"].picks_matrices)
+
+    def row_size(self, width: int, has_gaps: bool, *, for_cost: bool = False) -> int:
         """About how many numbers the largest value has for one row."""
-        return width + self.prototypes * (width if has_gaps else self._graphs["distance"].widest)
+        if has_gaps:
+            return width + self.prototypes * width
+        graph = self._graphs["distance"]
+        if not (for_cost and self._searches_winners(has_gaps)):
+            return width + self.prototypes * graph.widest
+        winners = 2 + self.classes * self._slots["each_class"]
+        return width + max(self.prototypes * self._graphs["search"].widest, winners * graph.widest)
 
     def _prototype_classes(self, like: Tensor) -> Tensor:
         return self._tables.get(0, like)
@@ -42,7 +53,13 @@ class Network:
         return torch.arange(self.classes, device=like.device)[:, None] == self._prototype_classes(like)
 
     def distances(
-        self, parameters: Tensor, x: Tensor, has_gaps: bool, picks: Tensor | None = None, known: Any = None
+        self,
+        parameters: Tensor,
+        x: Tensor,
+        has_gaps: bool,
+        picks: Tensor | None = None,
+        known: Any = None,
+        graph_name: str = "distance",
     ) -> Tensor:
         """From each row to the prototypes that it picks, or to all of them."""
         picks = torch.arange(self.prototypes, device=x.device)[None] if picks is None else picks
@@ -54,7 +71,7 @@ class Network:
                 return torch.where(rows.isnan(), prototypes[picks], rows)
             return rows.isnan().to(x.dtype) if name == "gaps" else rows
 
-        graph = self._graphs["distance_with_gaps" if has_gaps else "distance"]
+        graph = self._graphs["distance_with_gaps" if has_gaps else graph_name]
         found = graph(parameters, inputs, [picks, self._tables.get(1, x)[picks]], known)
         return found[:, :, 0, 0].expand(len(x), picks.shape[1])
 
@@ -116,8 +133,8 @@ class Network:
         self, parameters: Tensor, x: Tensor, has_gaps: bool, y: Tensor, stretches: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """Each row's cost, and its distance to every prototype without a gradient. `stretches` are factors on those."""
-        graph, is_own = self._graphs["distance_with_gaps" if has_gaps else "distance"], self._mark("own", x, x, y)
-        if self._slots["all"] or graph.picks_matrices:
+        is_own = self._mark("own", x, x, y)
+        if not self._searches_winners(has_gaps):
             with_slopes = self.distances(parameters, x, has_gaps)
             with_slopes = with_slopes if stretches is None else with_slopes * stretches
             distances = with_slopes.detach()
@@ -128,7 +145,7 @@ class Network:
             known: dict[int, Tensor] = {}
             self.distances(parameters, x, has_gaps, y.new_zeros((1, 1)), known)
             with torch.no_grad():
-                distances = self.distances(parameters, x, has_gaps, None, known)
+                distances = self.distances(parameters, x, has_gaps, None, known, "search")
             of_slots = self.distances(parameters, x, has_gaps, self._contenders(distances, is_own), known)
         columns = of_slots.unbind(1)
 
