@@ -221,6 +221,17 @@ def test_the_rows_are_held_once_or_not_at_all(lvq, long_table, model):
 
 
 @on_linux
+def test_an_archive_is_read_in_place_but_its_checksum_is_verified(lvq, long_table):
+    cells = np.load(long_table).astype(float)
+    np.savez("t.npz", X=cells[:, :-1], y=cells[:, -1])
+    assert peak("train", "t.npz", "--model", "glvq", "--epochs", 1) < 1.3 * 160e6 + 50e6
+    with open("t.npz", "r+b") as file:
+        file.seek(100_000_000)
+        file.write(bytes(8))
+    assert "checksum" in lvq.error("train", "t.npz")
+
+
+@on_linux
 def test_a_table_that_does_not_fit_is_streamed_without_the_flag(lvq, long_table):
     limit = {"preexec_fn": lambda: resource.setrlimit(resource.RLIMIT_DATA, (150_000_000,) * 2)}
     done = lvq.run("train", long_table, "--model", "glvq", "--epochs", 1, "--json", **limit)

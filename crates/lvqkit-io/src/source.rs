@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Cursor, Read, Seek};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -10,6 +11,7 @@ use bytes::Bytes;
 use flate2::bufread::GzDecoder;
 use lvqkit::internal::Cache;
 use lvqkit::{Error, Result};
+use positioned_io::{SizeCursor, Slice};
 
 use crate::folder::TextParts;
 use crate::{bad_data, limits};
@@ -38,6 +40,8 @@ pub struct Source {
 #[derive(Clone, Debug)]
 pub(crate) enum Place {
     File(PathBuf),
+    /// A stretch of a file's bytes.
+    Within(PathBuf, Range<u64>),
     StandardInput,
     Memory(Bytes),
     /// This many bytes of a pipe or an archive, which were too many for memory.
@@ -153,7 +157,7 @@ impl Source {
         match &self.place {
             Place::File(path) => path.is_file() || path.is_dir(),
             Place::StandardInput => false,
-            Place::Memory(_) | Place::Spooled(..) | Place::TextParts(_) => true,
+            Place::Within(..) | Place::Memory(_) | Place::Spooled(..) | Place::TextParts(_) => true,
         }
     }
 
@@ -187,6 +191,10 @@ impl Source {
         Ok(Self { name: String::new(), place: Place::Spooled(Arc::new(cache), length as u64) })
     }
 
+    pub(crate) fn within(path: &Path, bytes: Range<u64>) -> Self {
+        Self { name: String::new(), place: Place::Within(path.to_owned(), bytes) }
+    }
+
     pub(crate) fn of_text_parts(parts: TextParts) -> Self {
         Self { name: String::new(), place: Place::TextParts(Arc::new(parts)) }
     }
@@ -198,8 +206,12 @@ impl Source {
     }
 
     pub(crate) fn seekable(&self) -> Result<Box<dyn Seekable>> {
+        let open = |path| File::open(path).map_err(|cause| unreadable(&cause));
         match &self.place {
-            Place::File(path) => Ok(Box::new(File::open(path).map_err(|cause| unreadable(&cause))?)),
+            Place::File(path) => Ok(Box::new(open(path)?)),
+            Place::Within(path, bytes) => {
+                Ok(Box::new(SizeCursor::new(Slice::new(open(path)?, bytes.start, self.length()))))
+            }
             Place::Memory(bytes) => Ok(Box::new(Cursor::new(bytes.clone()))),
             Place::Spooled(cache, _) => Ok(Box::new(cache.clone().bytes())),
             Place::StandardInput | Place::TextParts(_) => Self::holding(self.raw()?)?.seekable(),
@@ -210,6 +222,7 @@ impl Source {
     pub(crate) fn length(&self) -> Option<u64> {
         match &self.place {
             Place::File(path) => path.metadata().ok().map(|metadata| metadata.len()),
+            Place::Within(_, bytes) => Some(bytes.end - bytes.start),
             Place::StandardInput => None,
             Place::Memory(bytes) => Some(bytes.len() as u64),
             Place::Spooled(_, length) => Some(*length),
@@ -221,7 +234,7 @@ impl Source {
         Ok(match &self.place {
             Place::StandardInput => Box::new(io::stdin()),
             Place::TextParts(parts) => parts.clone().joined(),
-            Place::File(_) | Place::Memory(_) | Place::Spooled(..) => self.seekable()?,
+            Place::File(_) | Place::Within(..) | Place::Memory(_) | Place::Spooled(..) => self.seekable()?,
         })
     }
 

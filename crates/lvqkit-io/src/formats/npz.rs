@@ -1,16 +1,19 @@
 //! NumPy's arrays as a table: one array, or an archive with a dense or sparse matrix and vectors beside it.
 
-use std::io::Read;
+use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 
 use lvqkit::Result;
 use lvqkit::internal::listing;
+use zip::CompressionMethod;
+use zip::read::ZipFile;
 
 use super::npy::Array;
 use super::{Content, Opened, archive};
 use crate::names::label_rank;
 use crate::roles::Role;
 use crate::schema::{Schema, Type};
+use crate::source::{Place, unreadable};
 use crate::typed::{Batch, Typed};
 use crate::{ReadOptions, Source, bad_data, limits};
 
@@ -82,6 +85,17 @@ impl Sparse {
     }
 }
 
+/// An array that is not compressed stays in its file, so that the table is in memory only once.
+fn bytes_of(entry: ZipFile<impl Read>, archive: &Source, options: &ReadOptions) -> Result<Source> {
+    let (size, start) = (entry.size(), entry.data_start().filter(|_| entry.compression() == CompressionMethod::Stored));
+    let (Place::File(path), Some(start)) = (&archive.place, start) else {
+        return Source::keeping(entry.take(size), options.memory);
+    };
+    // Reading it to its end verifies its checksum.
+    let length = io::copy(&mut BufReader::with_capacity(1 << 16, entry), &mut io::sink());
+    Ok(Source::within(path, start..start + length.map_err(|cause| unreadable(&cause))?))
+}
+
 /// The arrays by their keys, with a matrix first, and the sparse matrix that some of them may make.
 fn unpack(source: &Source, options: &ReadOptions) -> Result<(Option<Sparse>, Vec<Keyed>)> {
     let mut archive = archive(source)?;
@@ -98,8 +112,7 @@ fn unpack(source: &Source, options: &ReadOptions) -> Result<(Option<Sparse>, Vec
     let read = |key: &String| {
         let unknown = |_| bad_data(format!("there is no array {key:?}")).with_help(&help);
         let entry = archive.by_name(&format!("{key}.npy")).map_err(unknown)?;
-        let size = entry.size();
-        Ok((key.clone(), Array::open(Source::keeping(entry.take(size), options.memory)?, key, options)?))
+        Ok((key.clone(), Array::open(bytes_of(entry, source, options)?, key, options)?))
     };
     let mut arrays = chosen.iter().map(read).collect::<Result<Vec<_>>>()?;
     let parts: Vec<_> = arrays.extract_if(.., |(key, _)| is_sparse && SPARSE_PARTS.contains(&key.as_str())).collect();
