@@ -29,7 +29,6 @@ use std::sync::atomic::AtomicBool;
 pub(crate) use cluster::{ClusterTable, cost_on_cluster};
 pub(crate) use descent::{flattening_of, minimise};
 pub use device::{Device, DeviceCells, DeviceRows, DeviceScore, DeviceStep};
-pub(crate) use fetch::FetchedRows;
 pub(crate) use plan::OpenChoices;
 pub use plan::{BatchSize, Init, Lvq, MetricPer, Optimizer, Schedule, TemperatureFrom, Variant};
 pub use remote::Cluster;

@@ -4,7 +4,7 @@ use super::classes::Classes;
 use super::outliers::{self, ScaledRows};
 use super::statistics::ShardStatistics;
 use super::{SummaryPlan, centres};
-use crate::fit::FetchedRows;
+use crate::fit::fetch::FetchedRows;
 use crate::fit::shard::{Shard, Weighting};
 use crate::fit::shards::{RawShards, Shards};
 use crate::monitor::{Monitor, Notice};
